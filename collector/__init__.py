@@ -1,0 +1,1 @@
+"""The service: HTTP routes, journal, projector, Kafka, settings and the command line."""

@@ -1,0 +1,87 @@
+"""A mapping says how one dataset is made from others. It is stored once, by content, and runs point at it."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from model.names import Name
+
+FlowType = Literal["DIRECT", "INDIRECT", "UNKNOWN"]
+Origin = Literal["reported", "inferred", "plan", "sql", "manual"]
+
+# These choose or arrange rows, so they influence a whole output rather than one of its columns.
+WHOLE_DATASET = frozenset({"JOIN", "FILTER", "GROUP_BY", "SORT"})
+
+
+class Reason(StrEnum):
+    """Why a column has no lineage."""
+
+    LITERAL = "literal"
+    OPAQUE = "opaque function"
+    PLAN_OFF = "plan facet off"
+    NOT_SENT = "no column lineage sent"
+    NOT_REPORTED = "left out of the column lineage"
+    AMBIGUOUS = "ambiguous source"
+    UNKNOWN_NODE = "unknown plan node"
+
+
+class Flow(Struct, frozen=True, array_like=True):
+    """A column edge into the mapping's dataset. Without a `column` it influences the whole dataset."""
+
+    source: Name
+    source_column: str
+    column: str | None
+    type: FlowType
+    subtypes: tuple[str, ...] = ()
+    masked: bool = False
+    origin: Origin = "reported"
+    expression: str | None = None
+    function: str | None = None
+
+
+class Gap(Struct, frozen=True, array_like=True):
+    """An output column that no flow explains. `inputs` are the columns that went into an opaque `function`."""
+
+    column: str
+    reason: Reason
+    inputs: tuple[tuple[Name, str], ...] = ()
+    function: str | None = None
+
+
+class Table(Struct, frozen=True):
+    """A dataset as plan and SQL analysis see it. `columns` is empty where its schema is not known."""
+
+    name: Name
+    aliases: tuple[Name, ...] = ()
+    columns: tuple[str, ...] = ()
+
+
+class Mapping(Struct, frozen=True, array_like=True):
+    target: Name
+    sources: tuple[tuple[Name, Origin], ...] = ()
+    flows: tuple[Flow, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+def joined(first: Flow, second: Flow) -> Flow:
+    """Two paths between the same columns. The value is masked only if it is on both."""
+    return replace(
+        first,
+        subtypes=tuple(sorted({*first.subtypes, *second.subtypes})),
+        masked=first.masked and second.masked,
+        origin="reported" if second.origin == "reported" else first.origin,
+        expression=first.expression or second.expression,
+        function=first.function or second.function,
+    )
+
+
+def distinct(flows: Iterable[Flow]) -> tuple[Flow, ...]:
+    """One flow per source, target and type, in a fixed order."""
+    found: dict[tuple[str, bool, Name, str, str], Flow] = {}
+    for flow in flows:
+        ends = (flow.column or "", flow.column is None, flow.source, flow.source_column, flow.type)
+        found[ends] = joined(found[ends], flow) if ends in found else flow
+    return tuple(found[ends] for ends in sorted(found))

@@ -1,0 +1,137 @@
+"""The spellings of one name, and the folders and files of a storage path."""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+
+
+class Name(NamedTuple):
+    """A dataset or a job. The two parts are never joined, since either may hold any character."""
+
+    namespace: str
+    name: str
+
+
+SYNONYMS = {
+    "s3a": "s3",
+    "s3n": "s3",
+    "gcs": "gs",
+    "abfs": "abfss",
+    "wasb": "wasbs",
+    "postgresql": "postgres",
+    "sqlserver": "mssql",
+}
+DEFAULT_PORTS = {
+    "cassandra": 9042,
+    "clickhouse": 8123,
+    "crate": 5432,
+    "db2": 6789,
+    "hdfs": 8020,
+    "hive": 9083,
+    "http": 80,
+    "https": 443,
+    "kafka": 9092,
+    "mssql": 1433,
+    "mysql": 3306,
+    "oceanbase": 2881,
+    "oracle": 1521,
+    "postgres": 5432,
+    "redshift": 5439,
+    "teradata": 1025,
+    "trino": 443,
+}
+OBJECT_STORES = frozenset({"s3", "gs", "abfss", "wasbs", "oss", "cos", "r2"})
+FILE_SYSTEMS = frozenset({"file", "hdfs", "dbfs", "viewfs", "webhdfs", "adl", "alluxio", "ofs", "ftp", "sftp"})
+
+_URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/;?]*)(.*)", re.DOTALL)
+_PORT = re.compile(r":\d+$")
+_PARTITION = re.compile(r"[^=]+=.*", re.DOTALL)
+_DATA_FILE = re.compile(
+    r"[^/]\.(parquet|pq|orc|avro|csv|tsv|psv|jsonl?|ndjson|txt|text|log|xml|dat|bin|arrow|gz|bz2|zst|snappy|lz4)$",
+    re.IGNORECASE,
+)
+
+
+def key_of(*parts: object) -> int:
+    """A short, stable key for values of any length, which database indexes could not hold whole."""
+    return int.from_bytes(blake2b(msgspec.json.encode(parts), digest_size=8).digest()) >> 1
+
+
+@lru_cache(maxsize=65_536)
+def name_key(name: Name) -> int:
+    return key_of(name)
+
+
+@lru_cache(maxsize=4096)
+def run_id(spelling: str) -> str:
+    """UUIDs have one spelling; any other id is opaque."""
+    try:
+        return str(UUID(spelling.lower()))
+    except ValueError:
+        return spelling
+
+
+@lru_cache(maxsize=4096)
+def plain_namespace(namespace: str) -> str:
+    """Folds the spellings of a namespace that cannot differ in meaning."""
+    if (bare := namespace.lower().rstrip("/").removesuffix(":")) in ("file", "dbfs"):
+        return bare
+    if not (url := _URL.fullmatch(namespace)):
+        return namespace.rstrip("/") or namespace
+    scheme = SYNONYMS.get(url[1].lower(), url[1].lower())
+    if scheme == "file" and not url[2]:
+        return f"file:{url[3].rstrip('/')}"
+    user, at, listed = url[2].rpartition("@")
+    hosts = {host.strip().lower() for host in listed.split(",")} - {""}
+    if port := DEFAULT_PORTS.get(scheme):
+        hosts = {host if _PORT.search(host) else f"{host}:{port}" for host in hosts}
+    return f"{scheme}://{user}{at}{','.join(sorted(hosts))}{url[3].rstrip('/')}"
+
+
+def is_path(name: Name) -> bool:
+    """Whether a plainly spelled name is a place in storage. `file:/warehouse` is a catalog, whose names are tables."""
+    scheme, _, rest = name.namespace.partition("://")
+    if scheme in OBJECT_STORES or scheme in FILE_SYSTEMS:
+        return "/" not in rest or "/" in name.name
+    return False
+
+
+@lru_cache(maxsize=65_536)
+def locate(received: Name) -> tuple[Name, str | None]:
+    """The dataset that a received name means, and the partition of it if the name has one."""
+    namespace = plain_namespace(received.namespace)
+    if not is_path(Name(namespace, received.name)):
+        return Name(namespace, received.name), None
+    path = received.name.rstrip("/")
+    if namespace.partition("://")[0] in OBJECT_STORES:
+        path = path.lstrip("/")
+    folders = path.split("/")
+    if folders[-1].startswith("part-") and any(folders[:-1]):
+        folders.pop()
+    partition: list[str] = []
+    while folders and _PARTITION.fullmatch(folders[-1]):
+        partition.insert(0, folders.pop())
+    return Name(namespace, "/".join(folders) or "/"), "/".join(partition) or None
+
+
+def plain(received: Name) -> Name:
+    return locate(received)[0]
+
+
+def partition_of(location: str) -> str | None:
+    """The trailing `key=value` folders of a location."""
+    return locate(Name("file", "/" + location))[1]
+
+
+def folder_of(file: Name) -> Name | None:
+    """The dataset that holds a file. The root of a bucket or disk is nobody's folder."""
+    folder = file.name.rpartition("/")[0]
+    return plain(Name(file.namespace, folder)) if folder and is_path(file) else None
+
+
+def is_data_file(name: Name) -> bool:
+    return is_path(name) and bool(_DATA_FILE.search(name.name))
