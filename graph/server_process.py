@@ -1,0 +1,100 @@
+"""One run of Neo4j's JVM, and what its output says about a failed start."""
+
+import os
+import re
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from graph.server_home import Neo4jHome
+
+ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
+
+JVM_FLAGS = (
+    # What Neo4j's own launcher passes.
+    "--add-opens=java.base/java.nio=ALL-UNNAMED",
+    "--add-opens=java.base/java.io=ALL-UNNAMED",
+    "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+    "--enable-native-access=ALL-UNNAMED",
+    "-Dio.netty.tryReflectionSetAccessible=true",
+    "-Djdk.nio.maxCachedBufferSize=1024",
+    "-Dlog4j2.disable.jmx=true",
+    "-Dfile.encoding=UTF-8",
+    # A restart heals a JVM that ran out of memory; limping on does not.
+    "-XX:+ExitOnOutOfMemoryError",
+    "-XX:+UseParallelGC",
+)
+
+DAMAGE = re.compile(
+    r"missing and recovery is not possible|Transaction logs are missing|Error reading transaction logs"
+    r"|[Cc]orrupt|TreeInconsistencyException|MetadataMismatchException|InvalidRecordException"
+)
+# A healthy store can look damaged to a server that cannot read, write or lock it.
+MACHINE_TROUBLE = re.compile(
+    r"No space left on device|Disk quota exceeded|File too large|Read-only file system|Permission denied"
+    r"|AccessDeniedException|Too many open files|Input/output error|OutOfMemoryError|Cannot allocate memory"
+    r"|FileLockException|Address already in use"
+)
+
+
+class Neo4jProcess:
+    def __init__(self, home: Neo4jHome, java: Path, jars: Sequence[Path], heap: str) -> None:
+        self.has_started = False
+        self._output: deque[str] = deque(maxlen=200)
+        self._process = subprocess.Popen(
+            [java, *JVM_FLAGS, f"-Xmx{heap}", *launch_arguments(home)],
+            cwd=home.path,
+            env=os.environ | {"CLASSPATH": os.pathsep.join(str(jar.absolute()) for jar in jars)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            # Ctrl-C must reach the collector alone, which finishes its writes before it stops Neo4j.
+            start_new_session=True,
+        )
+        self.pid = self._process.pid
+        self._listener = threading.Thread(target=self._listen, name="neo4j-output", daemon=True)
+        self._listener.start()
+
+    @property
+    def exit_status(self) -> int | None:
+        return self._process.poll()
+
+    def end(self, patience: float) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(patience)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._listener.join(5)
+
+    def output(self) -> list[str]:
+        return list(self._output)
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for line in map(str.rstrip, lines):
+                if line == "INFO Started.":
+                    self.has_started = True
+                elif line and not line.startswith(("INFO ", "\tat ", "\t\t", "\t... ")):
+                    self._output.append(line)
+
+
+def launch_arguments(home: Neo4jHome) -> list[str]:
+    return [ENTRY_POINT, f"--home-dir={home.path}", f"--config-dir={home.conf}", "--console-mode"]
+
+
+def shows_damage(output: Sequence[str]) -> bool:
+    return any(map(DAMAGE.search, output)) and not any(map(MACHINE_TROUBLE.search, output))
+
+
+def root_cause(output: Sequence[str]) -> str:
+    """The most telling line of a failed start, without Java's class names."""
+    causes = [line for line in output if line.startswith("Caused by: ")]
+    telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or output or ["it gave no reason"]
+    return re.sub(r"^(?:ERROR |Caused by: |(?:\w+\.)+[\w$]+: )+", "", telling[-1].strip())[:400].rstrip(".")
