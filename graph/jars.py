@@ -97,7 +97,14 @@ def _connect(address: str) -> httpx.Client:
     if not address.lower().startswith(("http://", "https://")):
         raise UpriverError("The Maven mirror must be an http:// or https:// address.")
     try:
-        return httpx.Client(base_url=address, follow_redirects=True, timeout=httpx.Timeout(30, connect=10))
+        url = httpx.URL(address)
+        return httpx.Client(
+            # A mirror's address may hold a password, and addresses end up in logs and messages.
+            base_url=url.copy_with(userinfo=b""),
+            auth=(url.username, url.password) if url.userinfo else None,
+            follow_redirects=True,
+            timeout=httpx.Timeout(30, connect=10),
+        )
     except (httpx.InvalidURL, OSError, ValueError, ImportError) as error:
         raise UpriverError(
             f"Cannot start downloading: {error}. Check the mirror's address, SSL_CERT_FILE and the proxy variables."
@@ -108,7 +115,8 @@ def _download_patiently(jar: Jar, cache: Path, repository: httpx.Client, abandon
     pauses = list(RETRY_PAUSES)
     while not abandoned.is_set():
         try:
-            return _download(jar, cache, repository, abandoned)
+            _download(jar, cache, repository, abandoned)
+            return
         except httpx.HTTPError as error:
             if not (pauses and _is_transient(error)):
                 raise UpriverError(
@@ -154,5 +162,4 @@ def _reason(error: httpx.HTTPError) -> str:
 
 
 def _host(repository: httpx.Client) -> str:
-    """Host and port alone: a mirror's address may hold a password."""
     return repository.base_url.netloc.decode()

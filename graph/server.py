@@ -14,7 +14,7 @@ import neo4j
 import psutil
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-from graph.server_home import GRAPH_DATABASE, USER, Neo4jHome, read_or_create_password
+from graph.server_home import GRAPH_DATABASE, USER, Neo4jHome, read_or_create_password, write_secret
 from graph.server_process import Neo4jProcess, launch_arguments, root_cause, shows_damage
 from model.errors import UpriverError
 
@@ -87,34 +87,49 @@ class ManagedNeo4j:
             self._end(process)
 
     def _supervise(self, process: Neo4jProcess, stopping: threading.Event) -> None:
-        pause, up_since = SHORTEST_PAUSE, time.monotonic()
-        while not stopping.wait(0.2):
-            if process.exit_status is None or stopping.is_set():
-                continue
-            log.warning("Neo4j exited with status %s; restarting it.", process.exit_status)
-            if time.monotonic() - up_since > STABLE_AFTER:
-                pause = SHORTEST_PAUSE
-            while not stopping.wait(pause):
-                pause = min(2 * pause, LONGEST_PAUSE)
-                try:
-                    process, up_since = self._start_repairing(stopping), time.monotonic()
-                except UpriverError as error:
-                    if not stopping.is_set():
-                        log.error("%s Trying again in %g s.", error, pause)
-                else:
-                    log.info("Neo4j is up again.")
-                    break
+        pause = SHORTEST_PAUSE
+        running: Neo4jProcess | None = process
+        while True:
+            if running:
+                up_since = time.monotonic()
+                self._await_failure(running, stopping)
+                if time.monotonic() - up_since > STABLE_AFTER:
+                    pause = SHORTEST_PAUSE
+            if stopping.wait(pause):
+                return
+            pause = min(2 * pause, LONGEST_PAUSE)
+            try:
+                running = self._start_repairing(stopping)
+                log.info("Neo4j is up again.")
+            except UpriverError as error:
+                running = None
+                if not stopping.is_set():
+                    log.error("%s Trying again in %g s.", error, pause)
+
+    def _await_failure(self, process: Neo4jProcess, stopping: threading.Event) -> None:
+        while process.exit_status is None and not process.has_broken_down:
+            if stopping.wait(0.2):
+                return
+        if stopping.is_set():
+            return
+        if process.has_broken_down:
+            log.warning("Neo4j can no longer write: %s. Restarting it.", root_cause(process.output()))
+        else:
+            log.warning("Neo4j exited with status %s. Restarting it.", process.exit_status)
+        self._end(process)
 
     def _start_repairing(self, stopping: threading.Event) -> Neo4jProcess:
         try:
-            try:
-                return self._start_once(stopping)
-            except _PasswordRefusedError:
-                log.warning("Neo4j does not know the password in %s; resetting its login to it.", self.password_file)
-                self._home.forget_logins()
-            except _DamagedStoreError as error:
-                log.warning("%s Moving it to %s and starting an empty one.", error, self._home.damaged)
-                self._home.set_store_aside()
+            # A refused password can hide a damaged store, so it may take both repairs.
+            for _ in range(2):
+                try:
+                    return self._start_once(stopping)
+                except _PasswordRefusedError as error:
+                    log.warning("%s Resetting its login to that password.", error)
+                    self._home.forget_logins()
+                except _DamagedStoreError as error:
+                    log.warning("%s Moving it to %s and starting an empty one.", error, self._home.damaged)
+                    self._home.set_store_aside()
             return self._start_once(stopping)
         except OSError as error:
             raise UpriverError(f"Cannot start Neo4j in {self._home.path}: {error}.") from error
@@ -141,6 +156,8 @@ class ManagedNeo4j:
             )
             self._home.sweep_deleted_stores()
             self._home.set_initial_password(self.password)
+            if not self.password_file.exists():
+                write_secret(self.password_file, self.password + "\n")
             self._process = Neo4jProcess(self._home, self._java, self._jars, self._heap)
             self._home.pid_file.write_text(f"{self._process.pid}\n")
             return self._process

@@ -31,6 +31,9 @@ db.tx_log.rotation.size=16M
 db.tx_log.rotation.retention_policy=32M size
 db.checkpoint=VOLUME
 db.checkpoint.interval.volume=64M
+
+# Otherwise every stop idles for ten seconds after the databases have closed.
+internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 
 # Errors are also printed, because a start that fails on a full disk cannot say so in a file.

@@ -27,9 +27,12 @@ JVM_FLAGS = (
     "-XX:+UseParallelGC",
 )
 
+# How Neo4j 5.26 words missing, emptied and garbled files. Any other failure leaves the store where it is.
 DAMAGE = re.compile(
-    r"missing and recovery is not possible|Transaction logs are missing|Error reading transaction logs"
-    r"|[Cc]orrupt|TreeInconsistencyException|MetadataMismatchException|InvalidRecordException"
+    r"missing and recovery is not possible|while database files are missing"
+    r"|Metadata store is empty|Failed to load data from legacy metadata store"
+    r"|Unrecognized transaction log format|Error reading transaction logs|Unable to read transaction log"
+    r"|(?:MetadataMismatch|TreeInconsistency|InvalidRecord|CorruptIndex|ChecksumMismatch|IncompleteLogHeader)Exception"
 )
 # A healthy store can look damaged to a server that cannot read, write or lock it.
 MACHINE_TROUBLE = re.compile(
@@ -37,11 +40,14 @@ MACHINE_TROUBLE = re.compile(
     r"|AccessDeniedException|Too many open files|Input/output error|OutOfMemoryError|Cannot allocate memory"
     r"|FileLockException|Address already in use"
 )
+# After a failed write, as on a full disk, Neo4j lives on but takes no more writes until it is restarted.
+BREAKDOWN = re.compile(r"^ERROR .*(?:Database panic|has been put into read-only mode)")
 
 
 class Neo4jProcess:
     def __init__(self, home: Neo4jHome, java: Path, jars: Sequence[Path], heap: str) -> None:
         self.has_started = False
+        self.has_broken_down = False
         self._output: deque[str] = deque(maxlen=200)
         self._process = subprocess.Popen(
             [java, *JVM_FLAGS, f"-Xmx{heap}", *launch_arguments(home)],
@@ -83,6 +89,7 @@ class Neo4jProcess:
                     self.has_started = True
                 elif line and not line.startswith(("INFO ", "\tat ", "\t\t", "\t... ")):
                     self._output.append(line)
+                    self.has_broken_down |= bool(BREAKDOWN.match(line))
 
 
 def launch_arguments(home: Neo4jHome) -> list[str]:
@@ -96,5 +103,5 @@ def shows_damage(output: Sequence[str]) -> bool:
 def root_cause(output: Sequence[str]) -> str:
     """The most telling line of a failed start, without Java's class names."""
     causes = [line for line in output if line.startswith("Caused by: ")]
-    telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or output or ["it gave no reason"]
+    telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or output
     return re.sub(r"^(?:ERROR |Caused by: |(?:\w+\.)+[\w$]+: )+", "", telling[-1].strip())[:400].rstrip(".")
