@@ -1,0 +1,13 @@
+"""Column lineage from Spark's own plan, for what the OpenLineage listener leaves out.
+
+`parse_plan` traces each written column back to the plan's leaves, once. Leaves carry no path, so the other
+functions first work out which dataset each leaf reads, and only then speak of datasets.
+"""
+
+from model.plan.naming import clues_from
+from model.plan.operators import Operator, operators
+from model.plan.parsing import Plan, parse_plan
+from model.plan.recovery import Recovery, recover
+from model.plan.relations import OperatorColumn
+
+__all__ = ["Operator", "OperatorColumn", "Plan", "Recovery", "clues_from", "operators", "parse_plan", "recover"]

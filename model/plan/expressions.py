@@ -1,0 +1,196 @@
+"""The lineage of one expression, given that of the columns it refers to."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from model.plan import text
+from model.plan.lineage import CONSTANT, Lineage, combined, either, steered, unknown
+from model.plan.nodes import Node, Tree, fold, id_of, kind_of, name_of, name_parts, type_of
+from model.plan.relations import Column, Relation
+from model.plan.text import Text
+
+MASKS = frozenset({"Count", "Crc32", "HiveHash", "Mask", "Md5", "Murmur3Hash", "Sha1", "Sha2", "XxHash64"})
+RANKS = frozenset({"Rank", "DenseRank", "PercentRank"})
+SUBQUERIES = frozenset({"ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"})
+# The optimiser adds these, or not, by the size of the data. They repeat a join and change no result.
+RUNTIME_FILTERS = frozenset({"BloomFilterMightContain", "DynamicPruningExpression", "DynamicPruningSubquery"})
+# The first argument gives the value; the others only pick from it or order it.
+PICKERS = frozenset({"ArrayFilter", "ArraySort", "MapFilter", "MaxBy", "MinBy"})
+# A struct, or an array of structs, comes out of these with its members in place.
+KEEPING_MEMBERS = frozenset({
+    "ArrayDistinct", "Cast", "CollectList", "CollectSet", "First", "Flatten", "GetArrayItem", "Last", "Reverse",
+    "Slice",
+})  # fmt: skip
+COMPARING_MEMBERS = frozenset({"ArrayMax", "ArrayMin", "Max", "Min", "SortArray"})
+# Nested structs can double at each step; past this many members a struct is followed as a whole.
+MOST_MEMBERS = 2000
+
+_INVENTED_NAME = re.compile(r"pythonUDF\d+|_w\d+|_we\d+|_groupingexpression|_common_expr|_gen_alias|_extract_.*")
+
+
+class Tracer:
+    """Traces the expressions of one operator, and keeps the subqueries that it meets in them."""
+
+    def __init__(
+        self,
+        scope: Mapping[str, Column],
+        subquery: Callable[[Tree, Mapping[str, Column]], Relation],
+        qualifiers: dict[str, tuple[str, ...]],
+    ) -> None:
+        self.scope = dict(scope)
+        self.subqueries: list[Relation] = []
+        self._subquery = subquery
+        self._qualifiers = qualifiers
+        self._shared: list[Lineage] = []
+
+    def value(self, tree: Tree) -> Lineage:
+        self._shared = []
+        if any(kind_of(node) == "With" for node in tree):
+            tree = fold(tree, _definitions_first)
+        return fold(tree, self._visit, RUNTIME_FILTERS)
+
+    def values(self, trees: list[Tree] | None) -> list[Lineage]:
+        return [self.value(tree) for tree in trees or ()]
+
+    def arguments(self, tree: Tree) -> list[Lineage]:
+        """The values of the root's children."""
+        found: list[Lineage] = []
+
+        def visit(node: Node, arguments: list[Lineage]) -> Lineage:
+            if node is not tree[0]:
+                return self._visit(node, arguments)
+            found.extend(arguments)
+            return CONSTANT
+
+        fold(tree, visit, RUNTIME_FILTERS)
+        return found
+
+    def column(self, tree: Tree) -> Column:
+        """An entry of a select list: an alias, or a column that is passed on."""
+        root = tree[0]
+        value = self.value(tree)
+        if kind_of(root) == "AttributeReference":
+            return Column.of(root, value)
+        source = self.scope.get(id_of(tree[1]["exprId"])) if len(tree) == 2 and "exprId" in tree[1] else None
+        column = Column.of(root, value)
+        if source:
+            return replace(column, type=source.type, fields=source.fields)
+        return replace(column, type=_result_type(tree))
+
+    def _visit(self, node: Node, arguments: list[Lineage]) -> Lineage:
+        kind = kind_of(node)
+        if kind == "AttributeReference":
+            return self._attribute(node)
+        if kind == "Literal":
+            return Lineage(formula=text.lasting_literal(node), label=text.literal(node))
+        if kind == "OuterReference":
+            return self._attribute(node["e"][0])
+        if kind in SUBQUERIES:
+            return self._result_of_subquery(node, arguments)
+        if kind in RUNTIME_FILTERS:
+            return CONSTANT.called("runtime_filter()")
+        if kind == "CommonExpressionDef":
+            self._shared.append(arguments[0])
+        elif kind == "CommonExpressionRef":
+            return self._shared[-1] if self._shared else unknown(kind)
+        elif kind == "With":
+            del self._shared[1 - len(arguments) :]
+            return arguments[-1] if len(arguments) == 2 else unknown(kind).called("…")
+        elif kind == "GetStructField" and not node.get("name"):
+            node = node | {"name": self._member_name(arguments[0], node["ordinal"])}
+        return replace(
+            _applied(node, arguments),
+            formula=text.written(node, [argument.formula for argument in arguments]),
+            label=text.written(node, [argument.label for argument in arguments]),
+        )
+
+    def _attribute(self, node: Node) -> Lineage:
+        identity, name = id_of(node["exprId"]), name_of(node)
+        if len(qualifier := name_parts(node.get("qualifier"))) > 1:
+            self._qualifiers[identity] = qualifier
+        if (column := self.scope.get(identity)) is None:
+            return unknown().called(name)
+        return column.lineage if _INVENTED_NAME.fullmatch(name) else replace(column.lineage, label=Text(name))
+
+    def _member_name(self, struct: Lineage, ordinal: int) -> str | None:
+        """The optimiser drops the names of struct members, but the column's type still has them."""
+        fields = next((c.fields for c in self.scope.values() if c.fields and c.name == struct.label.sql), ())
+        return fields[ordinal] if ordinal < len(fields) else None
+
+    def _result_of_subquery(self, node: Node, arguments: list[Lineage]) -> Lineage:
+        if not node.get("plan") or not (query := self._subquery(node["plan"], self.scope)).columns:
+            return unknown(kind_of(node)).called("(SELECT …)")
+        self.subqueries.append(query)
+        if kind_of(node) == "Exists":
+            return steered(CONSTANT, [query.influence]).called("EXISTS (SELECT …)")
+        values = [column.lineage for column in query.columns]
+        return replace(
+            values[0] if kind_of(node) == "ScalarSubquery" else combined(values),
+            formula=Text(text.cut(f"(SELECT {text.listed([value.formula for value in values])})")),
+            label=Text(text.cut(f"(SELECT {text.listed([value.formula for value in values])})")),
+        )
+
+
+def _applied(node: Node, arguments: list[Lineage]) -> Lineage:
+    """How the arguments of one function reach its result."""
+    kind = kind_of(node)
+    if kind in text.WRAPPERS or kind == "SortOrder":
+        return arguments[0]
+    if kind in RANKS:
+        return combined(arguments).through("WINDOW")
+    if kind in PICKERS:
+        return steered(arguments[0].through("TRANSFORMATION"), arguments[1:])
+    match kind, arguments:
+        case "If", [condition, *branches]:
+            return steered(either(branches).through("TRANSFORMATION"), [condition])
+        case "CaseWhen", _:
+            otherwise = arguments[-1:] if len(arguments) % 2 else []
+            return steered(either(arguments[1::2] + otherwise).through("TRANSFORMATION"), arguments[:-1:2])
+        case "Coalesce", _:
+            return steered(either(arguments).through("TRANSFORMATION"), arguments)
+        case "AggregateExpression", [function, *conditions]:
+            return steered(function.through("AGGREGATION"), conditions)
+        case "PivotFirst", [key, value]:
+            return steered(value, [key])
+        case "WindowExpression", [function, window]:
+            return steered(function, [window], "WINDOW")
+        case "GetStructField" | "GetArrayStructFields", [struct] if node["ordinal"] < len(struct.members):
+            member: Lineage = struct.members[node["ordinal"]]
+            return member.through("TRANSFORMATION")
+        case "CreateArray", [_, *_]:
+            return either(arguments).through("TRANSFORMATION")
+        case "Grouping" | "GroupingID", _:
+            return steered(CONSTANT, arguments)
+    masks = kind in MASKS or (kind == "StaticInvoke" and node.get("functionName") in ("mask", "md5", "sha1", "sha2"))
+    value = replace(combined(arguments), members=_members(kind, arguments))
+    return value.through("TRANSFORMATION", masks=masks, function=text.user_function(node))
+
+
+def _members(kind: str, arguments: list[Lineage]) -> tuple[Lineage, ...]:
+    if kind in ("CreateNamedStruct", "ArraysZip"):
+        members = arguments[1::2] if kind == "CreateNamedStruct" else arguments
+        return tuple(members if _count(members) <= MOST_MEMBERS else (member.whole() for member in members))
+    if kind in KEEPING_MEMBERS:
+        return tuple(steered(member, arguments[1:]) for member in arguments[0].members)
+    if kind in COMPARING_MEMBERS:
+        members = list(arguments[0].members)
+        return tuple(steered(member, members[:position]) for position, member in enumerate(members))
+    return ()
+
+
+def _count(members: list[Lineage] | tuple[Lineage, ...]) -> int:
+    return sum(1 + _count(member.members) for member in members)
+
+
+def _definitions_first(node: Node, children: list[Tree]) -> Tree:
+    """`With` lists its shared expressions after the one that uses them."""
+    ordered = children[1:] + children[:1] if kind_of(node) == "With" else children
+    return [node, *(each for child in ordered for each in child)]
+
+
+def _result_type(tree: Tree) -> str | None:
+    """Only some expressions state their type; an alias takes that of the one below it."""
+    stated = tree[1].get("dataType") if len(tree) > 1 else None
+    return type_of(stated)

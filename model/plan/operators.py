@@ -1,0 +1,45 @@
+"""A plan as a tree of operators for people to read."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from model.mapping import Table
+from model.names import Name
+from model.plan.naming import Naming
+from model.plan.parsing import Plan
+from model.plan.relations import OperatorColumn, Step
+
+# JSON encoders recurse, and a loop of `withColumn` calls can nest operators by the thousand.
+DEEPEST = 100
+# These say how Spark runs a query, and nothing about what it computes.
+PLUMBING = frozenset({
+    "WriteFiles", "LocalLimit", "SubqueryAlias", "ResolvedHint", "WholeStageCodegenExec", "InputAdapter",
+    "ColumnarToRowExec", "RowToColumnarExec", "AdaptiveSparkPlanExec",
+})  # fmt: skip
+
+
+class Operator(Struct, frozen=True):
+    """`name` is Spark's own for the node. A read has a `dataset` if it is known; subqueries are further children."""
+
+    kind: str
+    name: str
+    detail: str | None
+    dataset: Name | None
+    columns: tuple[OperatorColumn, ...]
+    children: "tuple[Operator, ...]"
+
+
+def operators(plan: Plan, inputs: Sequence[Table], clues: dict[str, Table]) -> Operator:
+    return _operator(plan.root, Naming(plan, inputs, clues=clues), DEEPEST)
+
+
+def _operator(step: Step, naming: Naming, levels_left: int) -> Operator:
+    while step.name in PLUMBING and len(step.children) == 1:
+        step = step.children[0]
+    if levels_left == 1 and step.children:
+        return Operator("other", step.name, "the operators below this one are left out", None, step.columns, ())
+    tables = naming.tables_of(step.leaf) if step.leaf else []
+    detail = ", ".join(table.name.name for table in tables) if len(tables) > 1 else step.detail
+    children = tuple(_operator(child, naming, levels_left - 1) for child in step.children)
+    return Operator(step.kind, step.name, detail, tables[0].name if len(tables) == 1 else None, step.columns, children)

@@ -1,0 +1,181 @@
+"""Spark's expressions as SQL-like text. It is for people to read, and not meant to be run."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from model.plan.nodes import Node, constant_of, kind_of, name_of, type_of
+
+# Inlining can double a text at every step, so each step is cut to this length.
+LONGEST = 400
+OR, AND, NOT, COMPARISON, SUM, PRODUCT, ATOM = range(7)
+
+
+class Text(NamedTuple):
+    """`binding` is how tightly the outermost operator holds, which decides on parentheses around it."""
+
+    sql: str
+    binding: int = ATOM
+
+    def within(self, binding: int) -> str:
+        return self.sql if self.binding >= binding else f"({self.sql})"
+
+
+INFIX = {
+    "Or": ("OR", OR),
+    "And": ("AND", AND),
+    "EqualTo": ("=", COMPARISON),
+    "EqualNullSafe": ("<=>", COMPARISON),
+    "LessThan": ("<", COMPARISON),
+    "LessThanOrEqual": ("<=", COMPARISON),
+    "GreaterThan": (">", COMPARISON),
+    "GreaterThanOrEqual": (">=", COMPARISON),
+    "Like": ("LIKE", COMPARISON),
+    "RLike": ("RLIKE", COMPARISON),
+    "Add": ("+", SUM),
+    "Subtract": ("-", SUM),
+    "Multiply": ("*", PRODUCT),
+    "Divide": ("/", PRODUCT),
+    "IntegralDivide": ("DIV", PRODUCT),
+    "Remainder": ("%", PRODUCT),
+}
+FUNCTIONS = {
+    "ArrayAggregate": "aggregate",
+    "ArrayExists": "exists",
+    "ArrayFilter": "filter",
+    "ArrayTransform": "transform",
+    "Average": "avg",
+    "CreateArray": "array",
+    "CreateMap": "map",
+    "CreateNamedStruct": "named_struct",
+    "DateFormatClass": "date_format",
+    "HyperLogLogPlusPlus": "approx_count_distinct",
+    "Murmur3Hash": "hash",
+    "PosExplode": "posexplode",
+    "RegExpExtract": "regexp_extract",
+    "RegExpReplace": "regexp_replace",
+    "StringTrimLeft": "ltrim",
+    "StringTrimRight": "rtrim",
+    "XxHash64": "xxhash64",
+}
+# Spark adds these for its own purposes; the value is that of the first child.
+WRAPPERS = frozenset({
+    "Alias", "AssertNotNull", "CheckOverflow", "CheckOverflowInSum", "CheckOverflowInTableInsert",
+    "CommonExpressionDef", "Empty2Null", "KnownFloatingPointNormalized", "KnownNotContainsNull", "KnownNotNull",
+    "KnownNullable", "MakeDecimal", "NamedArgumentExpression", "NormalizeNaNAndZero", "PromotePrecision",
+    "UnscaledValue", "DeltaMergeAction", "With",
+})  # fmt: skip
+# Their arguments are a seed that changes with each run, or a repeat of the window's order.
+WITHOUT_ARGUMENTS = frozenset({"Rand", "Randn", "Uuid", "Rank", "DenseRank", "PercentRank"})
+USER_FUNCTIONS = frozenset({
+    "PythonUDF", "PythonUDAF", "PythonUDTF", "ScalaUDF", "ScalaUDAF", "ScalaAggregator", "HiveSimpleUDF",
+    "HiveGenericUDF", "HiveGenericUDTF", "HiveUDAFFunction",
+})  # fmt: skip
+
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_DATE_OR_ID = re.compile(r"\d{4}-\d\d-\d\d|(?<!\d)(19|20)\d\d[01]\d[0-3]\d|^1\d{9}(\d{3})?$|[0-9a-f]{8}-[0-9a-f]{4}-")
+
+
+def written(node: Node, arguments: list[Text]) -> Text:
+    text = _written(node, arguments)
+    return text if len(text.sql) <= LONGEST else Text(cut(text.sql), text.binding)
+
+
+def cut(sql: str) -> str:
+    return sql if len(sql) <= LONGEST else sql[: LONGEST - 1] + "…"
+
+
+def listed(texts: list[Text]) -> str:
+    return cut(", ".join(text.sql for text in texts))
+
+
+def one_of(choices: list[Text]) -> Text:
+    different = list(dict.fromkeys(choice for choice in choices if choice.sql != "NULL")) or [Text("NULL")]
+    return different[0] if len(different) == 1 else Text(cut(f"one_of({listed(different)})"))
+
+
+def literal(node: Node) -> Text:
+    value, data_type = node.get("value"), type_of(node.get("dataType")) or ""
+    if value is None:
+        return Text("NULL")
+    if data_type == "binary" or data_type in ("object", "udt"):
+        return Text("?")  # Spark prints these as an address in memory.
+    if data_type.startswith(("string", "date", "timestamp", "interval")):
+        return Text(cut("'" + str(value).replace("'", "''") + "'"))
+    return Text(cut(str(value)))
+
+
+def lasting_literal(node: Node) -> Text:
+    """A literal unless it looks like a run's own date or id: Spark folds `current_date()` into one, for example."""
+    is_time = (type_of(node.get("dataType")) or "").startswith(("date", "timestamp"))
+    value = node.get("value")
+    return Text("?") if value is not None and (is_time or _DATE_OR_ID.search(str(value))) else literal(node)
+
+
+def user_function(node: Node) -> str | None:
+    if (kind := kind_of(node)) not in USER_FUNCTIONS:
+        return None
+    return str(node.get("name") or node.get("udfName") or node.get("udafName") or node.get("aggregatorName") or kind)
+
+
+def _written(node: Node, arguments: list[Text]) -> Text:
+    kind = kind_of(node)
+    if kind in WRAPPERS:
+        return arguments[0]
+    if kind in INFIX:
+        operator, binding = INFIX[kind]
+        left, right = arguments
+        return Text(f"{left.within(binding)} {operator} {right.within(binding + (binding > AND))}", binding)
+    match kind, arguments:
+        case "Not", [operand]:
+            return Text(f"NOT {operand.within(ATOM)}", NOT)
+        case "UnaryMinus", [operand]:
+            return Text(f"-{operand.within(ATOM)}", PRODUCT)
+        case "IsNull" | "IsNotNull", [operand]:
+            return Text(f"{operand.within(SUM)} IS {'NULL' if kind == 'IsNull' else 'NOT NULL'}", COMPARISON)
+        case "In" | "InSet", [operand, *choices]:
+            return Text(f"{operand.within(SUM)} IN ({listed(choices) or '…'})", COMPARISON)
+        case "InSubquery", [*operands, query]:
+            return Text(f"{listed(operands)} IN {query.sql}", COMPARISON)
+        case "Cast" | "AnsiCast" | "TryCast" | "UpCast", [operand]:
+            return Text(f"CAST({operand.sql} AS {type_of(node.get('dataType'))})")
+        case "CaseWhen", _:
+            pairs = zip(arguments[::2], arguments[1::2], strict=False)
+            otherwise = f" ELSE {arguments[-1].sql}" if len(arguments) % 2 else ""
+            return Text(f"CASE {' '.join(f'WHEN {when.sql} THEN {then.sql}' for when, then in pairs)}{otherwise} END")
+        case "GetStructField" | "GetArrayStructFields", [struct]:
+            return Text(f"{struct.within(ATOM)}.{node.get('name') or node['ordinal']}")
+        case "GetArrayItem" | "GetMapValue", [collection, key]:
+            return Text(f"{collection.within(ATOM)}[{key.sql}]")
+        case "AggregateExpression", [function, *conditions]:
+            call = function.sql.replace("(", "(DISTINCT ", 1) if node.get("isDistinct") else function.sql
+            return Text(call + "".join(f" FILTER (WHERE {condition.sql})" for condition in conditions))
+        case "Count", [Text(sql="1")]:
+            return Text("count(*)")
+        case "SortOrder", [key, *_]:
+            return Text(key.sql + (" DESC" if constant_of(node.get("direction")) == "Descending" else ""))
+        case "WindowExpression", [function, window]:
+            return Text(f"{function.sql} OVER ({window.sql})")
+        case "WindowSpecDefinition", [*keys, _]:
+            split = len(node.get("partitionSpec") or ())
+            clauses = (("PARTITION BY", keys[:split]), ("ORDER BY", keys[split:]))
+            return Text(" ".join(f"{words} {listed(keys)}" for words, keys in clauses if keys))
+        case "LambdaFunction", [body, *parameters]:
+            return Text(f"{listed(parameters) if len(parameters) == 1 else f'({listed(parameters)})'} -> {body.sql}")
+        case "NamedLambdaVariable", _:
+            return Text(re.sub(r"_\d+$", "", name_of(node)))  # PySpark numbers them through the session.
+    name = _function_name(node)
+    if name.startswith(("aes_", "try_aes_")):
+        arguments = [*arguments[:1], Text("?")]  # The key must not end up on a page.
+    return Text(f"{name}({'' if kind in WITHOUT_ARGUMENTS else listed(arguments)})")
+
+
+def _function_name(node: Node) -> str:
+    kind = kind_of(node)
+    called = node.get("functionName") if kind in ("StaticInvoke", "Invoke") else None
+    return user_function(node) or FUNCTIONS.get(kind) or snake_case(called or kind.removeprefix("String"))
+
+
+@lru_cache(maxsize=2048)
+def snake_case(name: str) -> str:
+    return _WORD_START.sub("_", name).lower()
