@@ -1,0 +1,1 @@
+"""Real servers and jars for tests to run against."""
