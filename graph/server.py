@@ -64,9 +64,10 @@ class ManagedNeo4j:
         self._bolt_port, self._browser_port = bolt_port, browser_port
         self._heap, self._page_cache = heap, page_cache
         self._process: Neo4jProcess | None = None
+        self._supervisor: threading.Thread | None = None
         self._stopping = threading.Event()
         # Held to launch or end the process, so that none is launched behind a stop's back.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @property
     def pid(self) -> int | None:
@@ -75,42 +76,45 @@ class ManagedNeo4j:
 
     def start(self) -> None:
         """Returns once Cypher answers; from then until `stop`, Neo4j is restarted whenever it dies."""
-        # Each start has an event of its own, so that an earlier start's supervisor stays stopped.
-        stopping = self._stopping = threading.Event()
-        process = self._start_repairing(stopping)
-        threading.Thread(target=self._supervise, args=(process, stopping), name="neo4j-watch", daemon=True).start()
+        self._stopping.clear()
+        process = self._start_repairing()
+        supervisor = threading.Thread(target=self._supervise, args=(process,), name="neo4j-supervisor", daemon=True)
+        supervisor.start()
+        self._supervisor = supervisor
 
     def stop(self) -> None:
         """May be called at any time, from any thread. A `start` that is still waiting raises UpriverError."""
         self._stopping.set()
         if process := self._latest_process():
             self._end(process)
+        if self._supervisor:
+            self._supervisor.join()
 
-    def _supervise(self, process: Neo4jProcess, stopping: threading.Event) -> None:
+    def _supervise(self, process: Neo4jProcess) -> None:
         pause = SHORTEST_PAUSE
         running: Neo4jProcess | None = process
         while True:
             if running:
                 up_since = time.monotonic()
-                self._await_failure(running, stopping)
+                self._await_failure(running)
                 if time.monotonic() - up_since > STABLE_AFTER:
                     pause = SHORTEST_PAUSE
-            if stopping.wait(pause):
+            if self._stopping.wait(pause):
                 return
             pause = min(2 * pause, LONGEST_PAUSE)
             try:
-                running = self._start_repairing(stopping)
+                running = self._start_repairing()
                 log.info("Neo4j is up again.")
             except UpriverError as error:
                 running = None
-                if not stopping.is_set():
+                if not self._stopping.is_set():
                     log.error("%s Trying again in %g s.", error, pause)
 
-    def _await_failure(self, process: Neo4jProcess, stopping: threading.Event) -> None:
+    def _await_failure(self, process: Neo4jProcess) -> None:
         while process.exit_status is None and not process.has_broken_down:
-            if stopping.wait(0.2):
+            if self._stopping.wait(0.2):
                 return
-        if stopping.is_set():
+        if self._stopping.is_set():
             return
         if process.has_broken_down:
             log.warning("Neo4j can no longer write: %s. Restarting it.", root_cause(process.output()))
@@ -118,35 +122,35 @@ class ManagedNeo4j:
             log.warning("Neo4j exited with status %s. Restarting it.", process.exit_status)
         self._end(process)
 
-    def _start_repairing(self, stopping: threading.Event) -> Neo4jProcess:
+    def _start_repairing(self) -> Neo4jProcess:
         try:
             # A refused password can hide a damaged store, so it may take both repairs.
             for _ in range(2):
                 try:
-                    return self._start_once(stopping)
+                    return self._start_once()
                 except _PasswordRefusedError as error:
                     log.warning("%s Resetting its login to that password.", error)
                     self._home.forget_logins()
                 except _DamagedStoreError as error:
                     log.warning("%s Moving it to %s and starting an empty one.", error, self._home.damaged)
                     self._home.set_store_aside()
-            return self._start_once(stopping)
+            return self._start_once()
         except OSError as error:
             raise UpriverError(f"Cannot start Neo4j in {self._home.path}: {error}.") from error
 
-    def _start_once(self, stopping: threading.Event) -> Neo4jProcess:
+    def _start_once(self) -> Neo4jProcess:
         try:
-            process = self._launch(stopping)
-            self._await_cypher(process, stopping)
+            process = self._launch()
+            self._await_cypher(process)
         except BaseException:
             if failed := self._latest_process():
                 self._end(failed)
             raise
         return process
 
-    def _launch(self, stopping: threading.Event) -> Neo4jProcess:
+    def _launch(self) -> Neo4jProcess:
         with self._lock:
-            _give_up_if(stopping)
+            self._give_up_if_stopping()
             if self._bolt_port == self._browser_port:
                 raise UpriverError(f"--bolt-port and --browser-port are both {self._bolt_port}. Change one of them.")
             require_free_port(LOOPBACK, self._bolt_port, "--bolt-port")
@@ -162,12 +166,12 @@ class ManagedNeo4j:
             self._home.pid_file.write_text(f"{self._process.pid}\n")
             return self._process
 
-    def _await_cypher(self, process: Neo4jProcess, stopping: threading.Event) -> None:
+    def _await_cypher(self, process: Neo4jProcess) -> None:
         # Waiting for the process's own word keeps the password from whoever else may have taken the port.
         deadline = time.monotonic() + START_PATIENCE
         while not process.has_started:
-            stopping.wait(0.05)
-            _give_up_if(stopping)
+            self._stopping.wait(0.05)
+            self._give_up_if_stopping()
             if process.exit_status is not None:
                 raise self._failed_start(process, f"it exited with status {process.exit_status}")
             if time.monotonic() > deadline:
@@ -181,7 +185,7 @@ class ManagedNeo4j:
         except AuthError as error:
             raise _PasswordRefusedError(f"Neo4j refuses the password in {self.password_file}.") from error
         except (Neo4jError, DriverError) as error:
-            _give_up_if(stopping)
+            self._give_up_if_stopping()
             raise self._failed_start(process, " ".join(str(error).split())) from error
 
     def _failed_start(self, process: Neo4jProcess, symptom: str) -> UpriverError:
@@ -193,6 +197,10 @@ class ManagedNeo4j:
             f"Neo4j did not start: {root_cause(output or [symptom])}. Its logs are in {self._home.logs}."
         )
 
+    def _give_up_if_stopping(self) -> None:
+        if self._stopping.is_set():
+            raise UpriverError("Neo4j was stopped before it had started.")
+
     def _latest_process(self) -> Neo4jProcess | None:
         with self._lock:
             return self._process
@@ -203,11 +211,6 @@ class ManagedNeo4j:
             if self._process is process:
                 self._process = None
                 self._home.pid_file.unlink()
-
-
-def _give_up_if(stopping: threading.Event) -> None:
-    if stopping.is_set():
-        raise UpriverError("Neo4j was stopped before it had started.")
 
 
 def require_free_port(host: str, port: int, flag: str) -> None:

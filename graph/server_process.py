@@ -24,14 +24,19 @@ JVM_FLAGS = (
     "-Dfile.encoding=UTF-8",
     # A restart heals a JVM that ran out of memory; limping on does not.
     "-XX:+ExitOnOutOfMemoryError",
-    "-XX:+UseParallelGC",
+    # With one writer and a small heap, the other collectors take more memory and CPU and write no faster.
+    "-XX:+UseSerialGC",
+    # Every jar has just passed its checksum, and verifying their bytecode as well is a fifth of a start.
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
 )
 
 # How Neo4j 5.26 words missing, emptied and garbled files. Any other failure leaves the store where it is.
 DAMAGE = re.compile(
     r"missing and recovery is not possible|while database files are missing"
     r"|Metadata store is empty|Failed to load data from legacy metadata store"
-    r"|Unrecognized transaction log format|Error reading transaction logs|Unable to read transaction log"
+    r"|Unrecognized transaction log format|Error reading transaction logs|Fail to read .*transaction log"
+    r"|This usually indicate a store corruption|transaction logs are corrupted|contains corrupted header"
     r"|(?:MetadataMismatch|TreeInconsistency|InvalidRecord|CorruptIndex|ChecksumMismatch|IncompleteLogHeader)Exception"
 )
 # A healthy store can look damaged to a server that cannot read, write or lock it.
@@ -42,6 +47,8 @@ MACHINE_TROUBLE = re.compile(
 )
 # After a failed write, as on a full disk, Neo4j lives on but takes no more writes until it is restarted.
 BREAKDOWN = re.compile(r"^ERROR .*(?:Database panic|has been put into read-only mode)")
+# Progress, stack frames and the JVM's stock phrases say nothing about a cause.
+CHATTER = re.compile(r"^(?:INFO |WARN |\t+at |\t+\.\.\. |Error: Could not create|Error: A fatal|$)|-Xverify:none")
 
 
 class Neo4jProcess:
@@ -87,7 +94,7 @@ class Neo4jProcess:
             for line in map(str.rstrip, lines):
                 if line == "INFO Started.":
                     self.has_started = True
-                elif line and not line.startswith(("INFO ", "\tat ", "\t\t", "\t... ")):
+                elif not CHATTER.search(line):
                     self._output.append(line)
                     self.has_broken_down |= bool(BREAKDOWN.match(line))
 
@@ -103,5 +110,5 @@ def shows_damage(output: Sequence[str]) -> bool:
 def root_cause(output: Sequence[str]) -> str:
     """The most telling line of a failed start, without Java's class names."""
     causes = [line for line in output if line.startswith("Caused by: ")]
-    telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or output
+    telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or list(output)
     return re.sub(r"^(?:ERROR |Caused by: |(?:\w+\.)+[\w$]+: )+", "", telling[-1].strip())[:400].rstrip(".")
