@@ -34,5 +34,8 @@ class Spelling:
         counts = Counter(name.casefold() for name in self._exact)
         self._folded = {name.casefold(): name for name in self._exact if counts[name.casefold()] == 1}
 
+    def __contains__(self, name: str) -> bool:
+        return self.of(name) in self._exact
+
     def of(self, name: str) -> str:
         return name if name in self._exact else self._folded.get(name.casefold(), name)

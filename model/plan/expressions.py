@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from model.plan import text
-from model.plan.lineage import CONSTANT, Lineage, combined, either, steered, unknown
+from model.plan.lineage import CONSTANT, Lineage, Packing, combined, either, steered, unknown
+from model.plan.members import member, packed
 from model.plan.nodes import Node, Tree, fold, id_of, kind_of, name_of, name_parts, type_of
 from model.plan.relations import Column, Relation
 from model.plan.text import Text
@@ -18,16 +20,15 @@ SUBQUERIES = frozenset({"ScalarSubquery", "ListQuery", "Exists", "LateralSubquer
 RUNTIME_FILTERS = frozenset({"BloomFilterMightContain", "DynamicPruningExpression", "DynamicPruningSubquery"})
 # The first argument gives the value; the others only pick from it or order it.
 PICKERS = frozenset({"ArrayFilter", "ArraySort", "MapFilter", "MaxBy", "MinBy"})
-# A struct, or an array of structs, comes out of these with its members in place.
-KEEPING_MEMBERS = frozenset({
-    "ArrayDistinct", "Cast", "CollectList", "CollectSet", "First", "Flatten", "GetArrayItem", "Last", "Reverse",
-    "Slice",
-})  # fmt: skip
-COMPARING_MEMBERS = frozenset({"ArrayMax", "ArrayMin", "Max", "Min", "SortArray"})
-# Nested structs can double at each step; past this many members a struct is followed as a whole.
-MOST_MEMBERS = 2000
 
 _INVENTED_NAME = re.compile(r"pythonUDF\d+|_w\d+|_we\d+|_groupingexpression|_common_expr|_gen_alias|_extract_.*")
+
+
+class References(Struct):
+    """What references tell about a column, by its id, that its definition does not."""
+
+    qualifiers: dict[str, tuple[str, ...]] = {}
+    types: dict[str, str | None] = {}
 
 
 class Tracer:
@@ -37,12 +38,12 @@ class Tracer:
         self,
         scope: Mapping[str, Column],
         subquery: Callable[[Tree, Mapping[str, Column]], Relation],
-        qualifiers: dict[str, tuple[str, ...]],
+        references: References,
     ) -> None:
         self.scope = dict(scope)
         self.subqueries: list[Relation] = []
         self._subquery = subquery
-        self._qualifiers = qualifiers
+        self._references = references
         self._shared: list[Lineage] = []
 
     def value(self, tree: Tree) -> Lineage:
@@ -88,17 +89,20 @@ class Tracer:
         if kind == "OuterReference":
             return self._attribute(node["e"][0])
         if kind in SUBQUERIES:
-            return self._result_of_subquery(node, arguments)
+            return self._result_of_subquery(node)
         if kind in RUNTIME_FILTERS:
             return CONSTANT.called("runtime_filter()")
         if kind == "CommonExpressionDef":
             self._shared.append(arguments[0])
         elif kind == "CommonExpressionRef":
-            return self._shared[-1] if self._shared else unknown(kind)
+            # The plan does not say which definition is meant, so there must be just one.
+            return self._shared[0] if len(self._shared) == 1 else unknown(kind).called("…")
         elif kind == "With":
             del self._shared[1 - len(arguments) :]
             return arguments[-1] if len(arguments) == 2 else unknown(kind).called("…")
         elif kind == "GetStructField" and not node.get("name"):
+            if arguments[0].members:
+                return member(arguments[0], node["ordinal"]).through("TRANSFORMATION")
             node = node | {"name": self._member_name(arguments[0], node["ordinal"])}
         return replace(
             _applied(node, arguments),
@@ -109,7 +113,8 @@ class Tracer:
     def _attribute(self, node: Node) -> Lineage:
         identity, name = id_of(node["exprId"]), name_of(node)
         if len(qualifier := name_parts(node.get("qualifier"))) > 1:
-            self._qualifiers[identity] = qualifier
+            self._references.qualifiers[identity] = qualifier
+        self._references.types[identity] = type_of(node.get("dataType"))
         if (column := self.scope.get(identity)) is None:
             return unknown().called(name)
         return column.lineage if _INVENTED_NAME.fullmatch(name) else replace(column.lineage, label=Text(name))
@@ -119,24 +124,21 @@ class Tracer:
         fields = next((c.fields for c in self.scope.values() if c.fields and c.name == struct.label.sql), ())
         return fields[ordinal] if ordinal < len(fields) else None
 
-    def _result_of_subquery(self, node: Node, arguments: list[Lineage]) -> Lineage:
+    def _result_of_subquery(self, node: Node) -> Lineage:
         if not node.get("plan") or not (query := self._subquery(node["plan"], self.scope)).columns:
             return unknown(kind_of(node)).called("(SELECT …)")
         self.subqueries.append(query)
         if kind_of(node) == "Exists":
             return steered(CONSTANT, [query.influence]).called("EXISTS (SELECT …)")
         values = [column.lineage for column in query.columns]
-        return replace(
-            values[0] if kind_of(node) == "ScalarSubquery" else combined(values),
-            formula=Text(text.cut(f"(SELECT {text.listed([value.formula for value in values])})")),
-            label=Text(text.cut(f"(SELECT {text.listed([value.formula for value in values])})")),
-        )
+        value = values[0] if kind_of(node) == "ScalarSubquery" else combined(values)
+        return value.called(text.cut(f"(SELECT {text.listed([value.formula for value in values])})"))
 
 
 def _applied(node: Node, arguments: list[Lineage]) -> Lineage:
     """How the arguments of one function reach its result."""
     kind = kind_of(node)
-    if kind in text.WRAPPERS or kind == "SortOrder":
+    if text.is_wrapper(node) or kind == "SortOrder":
         return arguments[0]
     if kind in RANKS:
         return combined(arguments).through("WINDOW")
@@ -156,32 +158,16 @@ def _applied(node: Node, arguments: list[Lineage]) -> Lineage:
             return steered(value, [key])
         case "WindowExpression", [function, window]:
             return steered(function, [window], "WINDOW")
-        case "GetStructField" | "GetArrayStructFields", [struct] if node["ordinal"] < len(struct.members):
-            member: Lineage = struct.members[node["ordinal"]]
-            return member.through("TRANSFORMATION")
-        case "CreateArray", [_, *_]:
-            return either(arguments).through("TRANSFORMATION")
+        case "GetStructField" | "GetArrayStructFields", [struct]:
+            return member(struct, node["ordinal"]).through("TRANSFORMATION")
         case "Grouping" | "GroupingID", _:
             return steered(CONSTANT, arguments)
+        case "TypedNullLiteral" | "TypeOf", _:
+            return CONSTANT
+    if name := text.user_function(node):
+        return replace(combined(arguments), packing=Packing.PLAIN).through("TRANSFORMATION", function=name)
     masks = kind in MASKS or (kind == "StaticInvoke" and node.get("functionName") in ("mask", "md5", "sha1", "sha2"))
-    value = replace(combined(arguments), members=_members(kind, arguments))
-    return value.through("TRANSFORMATION", masks=masks, function=text.user_function(node))
-
-
-def _members(kind: str, arguments: list[Lineage]) -> tuple[Lineage, ...]:
-    if kind in ("CreateNamedStruct", "ArraysZip"):
-        members = arguments[1::2] if kind == "CreateNamedStruct" else arguments
-        return tuple(members if _count(members) <= MOST_MEMBERS else (member.whole() for member in members))
-    if kind in KEEPING_MEMBERS:
-        return tuple(steered(member, arguments[1:]) for member in arguments[0].members)
-    if kind in COMPARING_MEMBERS:
-        members = list(arguments[0].members)
-        return tuple(steered(member, members[:position]) for position, member in enumerate(members))
-    return ()
-
-
-def _count(members: list[Lineage] | tuple[Lineage, ...]) -> int:
-    return sum(1 + _count(member.members) for member in members)
+    return packed(kind, arguments).through("TRANSFORMATION", masks=masks)
 
 
 def _definitions_first(node: Node, children: list[Tree]) -> Tree:

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from model.plan import text
 from model.plan.expressions import Tracer
-from model.plan.lineage import CONSTANT, Lineage, either, opaque, unknown
+from model.plan.lineage import CONSTANT, Lineage, Packing, combined, either, opaque, unknown
+from model.plan.members import member
 from model.plan.nodes import Node, Tree, id_of, kind_of, name_of
 from model.plan.relations import Column, Relation
 
@@ -38,13 +39,13 @@ def _generated(generator: Tree, call: Lineage, arguments: list[Lineage], width: 
     if (function := text.user_function(generator[0])) and any(argument.members for argument in arguments):
         return [opaque(function, arguments).called(call.label.sql)] * width  # A TABLE argument: whole rows go in.
     if kind == "Stack":
-        values = [either(arguments[1 + position :: width] or [CONSTANT]) for position in range(width)]
-    elif kind == "Inline" and len(arguments[0].members) == width:
-        values = list(arguments[0].members)
-    elif kind == "Explode" and width == 1:
-        values = arguments
-    elif kind == "PosExplode" and width == 2:
-        values = [arguments[0].whole(), arguments[0]]
+        values = [either(arguments[1 + each :: width] or [CONSTANT]) for each in range(width)]
+    elif kind in ("Explode", "PosExplode", "Inline"):
+        (collection,) = arguments
+        position = [replace(combined(arguments), packing=Packing.PLAIN)] if kind == "PosExplode" else []
+        parts = width - len(position)
+        is_whole = parts == 1 and kind != "Inline"
+        values = position + ([collection] if is_whole else [member(collection, each) for each in range(parts)])
     else:
         return [call] * width
     return [replace(value.through("TRANSFORMATION"), formula=call.formula, label=call.label) for value in values]

@@ -1,6 +1,7 @@
 """What a value is made of, and how that composes along a chain of expressions."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -43,15 +44,25 @@ class Blind(NamedTuple):
     inputs: frozenset[tuple[str, str]] = frozenset()
 
 
+class Packing(Enum):
+    """Whether the plan packed several values into this one. In a MIXED value it has lost track of which is where."""
+
+    PLAIN = auto()
+    STRUCT = auto()
+    MAP = auto()
+    MIXED = auto()
+
+
 class Lineage(Struct, frozen=True):
     """The origins of a value. A constant has neither `uses` nor `blinds`.
 
     `formula` is the value in terms of the leaves' columns, and `label` in terms of the operator below.
-    `members` follows each member of a struct, or of the structs in an array, where the plan builds it.
+    `members` are the parts of a STRUCT or MAP.
     """
 
     uses: dict[Use, Route] = {}
     blinds: frozenset[Blind] = frozenset()
+    packing: Packing = Packing.PLAIN
     members: "tuple[Lineage, ...]" = ()
     formula: Text = Text("")
     label: Text = Text("")
@@ -66,10 +77,6 @@ class Lineage(Struct, frozen=True):
             _add(uses, Use(use.leaf, use.column, _composed(use.subtype, subtype)), after)
         members = tuple(member.through(subtype, masks=masks, function=function) for member in self.members)
         return replace(self, uses=uses, members=members)
-
-    def whole(self) -> "Lineage":
-        """This value once its members can no longer be told apart."""
-        return replace(self, members=()) if self.members else self
 
     def called(self, text: str) -> "Lineage":
         return replace(self, formula=Text(text), label=Text(text))
@@ -93,28 +100,30 @@ def opaque(function: str | None, arguments: Iterable[Lineage]) -> Lineage:
 def combined(parts: Iterable[Lineage]) -> Lineage:
     uses: dict[Use, Route] = {}
     blinds: set[Blind] = set()
+    packing = Packing.PLAIN
     for part in parts:
         blinds |= part.blinds
+        if part.packing is not Packing.PLAIN:
+            packing = Packing.MIXED
         if uses.keys().isdisjoint(part.uses.keys()):
             uses.update(part.uses)
             continue
         for use, route in part.uses.items():
             _add(uses, use, route)
-    return Lineage(uses, frozenset(blinds))
+    return Lineage(uses, frozenset(blinds), packing)
 
 
 def either(choices: list[Lineage]) -> Lineage:
     """A value that is one of several, as in a union."""
     if len(choices) == 1:
         return choices[0]
-    sourced = [choice.members for choice in choices if choice.uses or choice.blinds]
-    alike = len({len(members) for members in sourced}) == 1
-    return replace(
-        combined(choices),
-        members=tuple(either(list(member)) for member in zip(*sourced, strict=True)) if alike else (),
-        formula=one_of([choice.formula for choice in choices]),
-        label=one_of([choice.label for choice in choices]),
-    )
+    formula, label = one_of([each.formula for each in choices]), one_of([each.label for each in choices])
+    value = replace(combined(choices), formula=formula, label=label)
+    sourced = [choice for choice in choices if choice.uses or choice.blinds]
+    if len({(choice.packing, len(choice.members)) for choice in sourced}) != 1:
+        return value
+    members = zip(*(choice.members for choice in sourced), strict=True)
+    return replace(value, packing=sourced[0].packing, members=tuple(either(list(each)) for each in members))
 
 
 def steered(value: Lineage, conditions: Iterable[Lineage], subtype: str = "CONDITIONAL") -> Lineage:

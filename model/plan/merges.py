@@ -43,7 +43,7 @@ def delta_merge(node: Node, children: list[Relation], tracer: Tracer) -> Relatio
             else:
                 conditions.append(tracer.value(part))
     columns = [
-        replace(column, lineage=either(assigned.pop(column.name, None) or [column.as_reference()]))
+        replace(column, lineage=either(assigned.pop(column.name, []) or [column.as_reference()]))
         for column in target.columns
     ]
     columns += [Column(name, name, None, either(values)) for name, values in assigned.items()]

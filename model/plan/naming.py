@@ -82,7 +82,7 @@ class Naming:
                 fits = True
             else:
                 # A database reports only the columns that were selected.
-                fits = known == columns or (known < columns and not any(map(is_path, (name, *table.aliases))))
+                fits = known == columns or (known < columns and not is_in_files(table))
             if fits:
                 found.add(name)
         return found
@@ -150,6 +150,10 @@ class Naming:
                 self._tables[table.name] = table
                 self._named[leaf.key] = {table.name}
         return len(self._named) > before
+
+
+def is_in_files(table: Table) -> bool:
+    return is_path(table.name) or any(map(is_path, table.aliases))
 
 
 def _only_mentioned(reported: Sequence[Flow], inputs: dict[Name, Table]) -> dict[Name, Table]:

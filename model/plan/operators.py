@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from model.mapping import Table
 from model.names import Name
@@ -31,15 +32,17 @@ class Operator(Struct, frozen=True):
 
 
 def operators(plan: Plan, inputs: Sequence[Table], clues: dict[str, Table]) -> Operator:
-    return _operator(plan.root, Naming(plan, inputs, clues=clues), DEEPEST)
+    naming = Naming(plan, inputs, clues=clues)
 
+    def operator(step: Step, depth: int) -> Operator:
+        while step.name in PLUMBING and len(step.children) == 1:
+            step = step.children[0]
+        columns = tuple(each if each.type else replace(each, type=plan.types.get(key)) for key, each in step.columns)
+        if depth == DEEPEST and step.children:
+            return Operator("other", step.name, "the operators below this one are left out", None, columns, ())
+        tables = naming.tables_of(step.leaf) if step.leaf else []
+        detail = ", ".join(table.name.name for table in tables) if len(tables) > 1 else step.detail
+        children = tuple(operator(child, depth + 1) for child in step.children)
+        return Operator(step.kind, step.name, detail, tables[0].name if len(tables) == 1 else None, columns, children)
 
-def _operator(step: Step, naming: Naming, levels_left: int) -> Operator:
-    while step.name in PLUMBING and len(step.children) == 1:
-        step = step.children[0]
-    if levels_left == 1 and step.children:
-        return Operator("other", step.name, "the operators below this one are left out", None, step.columns, ())
-    tables = naming.tables_of(step.leaf) if step.leaf else []
-    detail = ", ".join(table.name.name for table in tables) if len(tables) > 1 else step.detail
-    children = tuple(_operator(child, naming, levels_left - 1) for child in step.children)
-    return Operator(step.kind, step.name, detail, tables[0].name if len(tables) == 1 else None, step.columns, children)
+    return operator(plan.root, 1)

@@ -16,7 +16,7 @@ class Plan(Struct, frozen=True):
     """`written` is the row that the plan writes, and `influence` what chose and arranged its rows.
 
     `targets` are the leaves that read the written table itself. With `has_unseen_reads`, as under an RDD, some of
-    the run's inputs may belong to no leaf.
+    the run's inputs may belong to no leaf. `types` are those of computed columns, by id.
     """
 
     root: Step
@@ -25,6 +25,7 @@ class Plan(Struct, frozen=True):
     leaves: tuple[Leaf, ...]
     targets: frozenset[str]
     has_unseen_reads: bool
+    types: dict[str, str | None]
 
 
 def parse_plan(facet: dict[str, Any]) -> Plan:
@@ -49,9 +50,10 @@ def _parsed(facet: dict[str, Any]) -> Plan:
         root=root.step,
         written=tuple((column.name, column.lineage) for column in written),
         influence=root.influence,
-        leaves=tuple(_qualified(leaf, walk.qualifiers) for leaf in walk.leaves.values()),
+        leaves=tuple(_qualified(leaf, walk.references.qualifiers) for leaf in walk.leaves.values()),
         targets=frozenset(key for key, leaf in walk.leaves.items() if not walk.targets.isdisjoint(leaf.ids)),
         has_unseen_reads=walk.has_unseen_reads,
+        types=walk.references.types,
     )
 
 

@@ -1,5 +1,6 @@
 """Sets what a plan shows beside what the listener reported: adds, corrects, and explains what is still missing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,10 +11,13 @@ from model.mapping import Flow, Gap, Reason, Table, distinct
 from model.names import Name
 from model.plan.columns import Spelling, written_columns
 from model.plan.lineage import Lineage, Route, Use
-from model.plan.naming import Naming
+from model.plan.naming import Naming, is_in_files
 from model.plan.parsing import Plan
 
 Ends = tuple[Name, str, str | None]
+
+# These change a table's definition and write no rows, so they leave nothing unexplained.
+_DEFINITION = re.compile(r"(Add|Alter|Create|Drop|Rename|Repair|Replace|Truncate)(?!.*(Select|Delta|Data$))")
 
 
 class Recovery(Struct, frozen=True):
@@ -27,6 +31,8 @@ class Recovery(Struct, frozen=True):
 def recover(
     plan: Plan, output: Table, inputs: Sequence[Table], reported: Sequence[Flow], clues: dict[str, Table]
 ) -> Recovery:
+    if _DEFINITION.match(plan.root.name):
+        return Recovery(distinct(reported), (), unsure=False)
     naming = Naming(plan, inputs, reported, clues, output)
     sources = Sources(naming)
     columns = written_columns(plan, output.columns)
@@ -69,7 +75,7 @@ class Sources:
             )
 
     def are_all_known(self, value: Lineage) -> bool:
-        return not value.blinds and all(self._naming.is_named(use.leaf) for use in value.uses)
+        return not value.blinds and all(self._tables_behind(use) for use in value.uses)
 
     def gap(self, column: str, value: Lineage) -> Gap:
         if value.uses:
@@ -88,20 +94,30 @@ class Sources:
         for use, route in value.uses.items():
             if not self._naming.is_named(use.leaf):
                 unnamed[use.column, use.subtype][use.leaf] = route
-            for table in self._naming.tables_of(use.leaf):
+            for table in self._tables_behind(use):
                 yield table, use, route
         # Twins that are used alike, as in a union, give the same edges whichever is which.
         for (column, subtype), routes in unnamed.items():
             for table, readers in self._undecided:
-                if readers <= routes.keys():
+                if readers <= routes.keys() and self._stores(table, column):
                     functions = list({routes[leaf].function for leaf in readers})
                     masked = all(routes[leaf].masked for leaf in readers)
                     yield table, Use("", column, subtype), Route(masked, None if functions[1:] else functions[0])
 
+    def _tables_behind(self, use: Use) -> list[Table]:
+        return [table for table in self._naming.tables_of(use.leaf) if self._stores(table, use.column)]
+
+    def _stores(self, table: Table, column: str) -> bool:
+        """A leaf may be a query that a database runs, and then its columns are the query's and not the table's."""
+        return is_in_files(table) or column in self._spelling(table)
+
     def _spelled(self, table: Table, column: str) -> str:
+        return self._spelling(table).of(column)
+
+    def _spelling(self, table: Table) -> Spelling:
         if table.name not in self._spellings:
             self._spellings[table.name] = Spelling(table.columns)
-        return self._spellings[table.name].of(column)
+        return self._spellings[table.name]
 
 
 def _reconciled(reported: Sequence[Flow], traced: tuple[Flow, ...], understood: set[str]) -> tuple[Flow, ...]:
@@ -118,9 +134,9 @@ def _reconciled(reported: Sequence[Flow], traced: tuple[Flow, ...], understood: 
             expression, function = flow.expression or twin.expression, flow.function or twin.function
             kept.append(replace(flow, masked=masked, expression=expression, function=function))
             repeated.add((ends, twin.type))
-        elif flow.type == "INDIRECT" or column not in understood:
-            kept.append(flow)
-        elif ends not in influences and (source, source_column, None) not in influences:
+            continue
+        only_influences = column in understood and (ends in influences or (source, source_column, None) in influences)
+        if flow.type == "INDIRECT" or not only_influences:
             kept.append(flow)
     return distinct([*kept, *(flow for flow in traced if (_ends(flow), flow.type) not in repeated)])
 

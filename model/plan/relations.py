@@ -62,13 +62,13 @@ class Leaf(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """An operator as it is shown, before its leaves have names."""
+    """An operator as it is shown, before its leaves have names. Each column comes with its id."""
 
     kind: str
     name: str
     detail: str | None
     leaf: str | None
-    columns: tuple[OperatorColumn, ...]
+    columns: tuple[tuple[str, OperatorColumn], ...]
     children: "tuple[Step, ...]"
 
 

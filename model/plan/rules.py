@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from model.plan import text
 from model.plan.expressions import Tracer
 from model.plan.lineage import CONSTANT, Lineage, combined, either, opaque, steered, unknown
-from model.plan.nodes import Node, Tree, constant_of, id_of, kind_of
+from model.plan.nodes import Node, Tree, attributes, constant_of, id_of, kind_of
 from model.plan.relations import Column, Relation
 
 Rule = Callable[[Node, list[Relation], Tracer], Relation]
@@ -74,16 +74,29 @@ def lateral_join(node: Node, children: list[Relation], tracer: Tracer) -> Relati
 
 def aggregate(node: Node, children: list[Relation], tracer: Tracer) -> Relation:
     keys = tracer.values(node["groupingExpressions"])
-    influence, detail = combined(keys).through("GROUP_BY"), f"GROUP BY {_labels(keys)}" if keys else None
-    if "resultExpressions" not in node:
-        return Relation("aggregate", tuple(map(tracer.column, node["aggregateExpressions"])), influence, detail)
-    # A physical aggregate comes in stages, each of which refers to the columns below the first.
-    made = [tracer.column(key) for key in node["groupingExpressions"]]
-    for function in node.get("aggregateExpressions") or node.get("aggExpressions") or ():
-        made.append(Column(id_of(function[0]["resultId"]), "", None, tracer.value(function)))
-    tracer.scope.update((column.id, column) for column in made)
-    columns = tuple(map(tracer.column, node["resultExpressions"]))
-    return Relation("aggregate", columns, influence, detail, hidden=tuple(tracer.scope.values()))
+    detail = f"GROUP BY {_labels(keys)}" if keys else None
+    # Spark groups by the arguments of DISTINCT in a stage of its own; the last stage has the keys that were asked for.
+    is_staging = any(key.label.sql == "gid" and not key.uses for key in keys)
+    if "resultExpressions" in node:
+        functions: list[Tree] = node.get("aggregateExpressions") or node.get("aggExpressions") or []
+        is_staging |= any(constant_of(function[0].get("mode")).startswith("Partial") for function in functions)
+        tracer.scope.update((column.id, column) for column in _physical_results(node, functions, tracer))
+        # Each stage refers to the columns below the first.
+        selected, hidden = node["resultExpressions"], tuple(tracer.scope.values())
+    else:
+        selected, hidden = node["aggregateExpressions"], ()
+    influence = CONSTANT if is_staging else combined(keys).through("GROUP_BY")
+    return Relation("aggregate", tuple(map(tracer.column, selected)), influence, detail, hidden)
+
+
+def _physical_results(node: Node, functions: list[Tree], tracer: Tracer) -> list[Column]:
+    """The keys and the function results, which a physical aggregate's select list refers to by id."""
+    values = tracer.values(functions)
+    ids = [id_of(function[0]["resultId"]) for function in functions]
+    if len(results := attributes(node.get("aggregateAttributes"))) == len(functions):
+        ids, values = ids + [result.id for result in results], values * 2
+    keys = [tracer.column(key) for key in node["groupingExpressions"]]
+    return keys + [Column(each, "", None, value) for each, value in zip(ids, values, strict=True)]
 
 
 def window(node: Node, children: list[Relation], tracer: Tracer) -> Relation:

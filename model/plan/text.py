@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from model.plan.nodes import Node, constant_of, kind_of, name_of, type_of
+from model.plan.nodes import Node, constant_of, kind_of, name_of, short_name, type_of
 
 # Inlining can double a text at every step, so each step is cut to this length.
 LONGEST = 400
@@ -73,6 +73,7 @@ USER_FUNCTIONS = frozenset({
 })  # fmt: skip
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_COPY_NUMBER = re.compile(r"gid = (\d+)(?: AND |$)")
 _DATE_OR_ID = re.compile(r"\d{4}-\d\d-\d\d|(?<!\d)(19|20)\d\d[01]\d[0-3]\d|^1\d{9}(\d{3})?$|[0-9a-f]{8}-[0-9a-f]{4}-")
 
 
@@ -112,6 +113,11 @@ def lasting_literal(node: Node) -> Text:
     return Text("?") if value is not None and (is_time or _DATE_OR_ID.search(str(value))) else literal(node)
 
 
+def is_wrapper(node: Node) -> bool:
+    """Until the optimiser has run, a function such as `nvl` holds what will replace it as its only child."""
+    return kind_of(node) in WRAPPERS or ("replacement" in node and node["num-children"] == 1)
+
+
 def user_function(node: Node) -> str | None:
     if (kind := kind_of(node)) not in USER_FUNCTIONS:
         return None
@@ -120,7 +126,7 @@ def user_function(node: Node) -> str | None:
 
 def _written(node: Node, arguments: list[Text]) -> Text:
     kind = kind_of(node)
-    if kind in WRAPPERS:
+    if is_wrapper(node):
         return arguments[0]
     if kind in INFIX:
         operator, binding = INFIX[kind]
@@ -148,8 +154,9 @@ def _written(node: Node, arguments: list[Text]) -> Text:
         case "GetArrayItem" | "GetMapValue", [collection, key]:
             return Text(f"{collection.within(ATOM)}[{key.sql}]")
         case "AggregateExpression", [function, *conditions]:
-            call = function.sql.replace("(", "(DISTINCT ", 1) if node.get("isDistinct") else function.sql
-            return Text(call + "".join(f" FILTER (WHERE {condition.sql})" for condition in conditions))
+            return _aggregate(function.sql, listed(conditions), distinct=bool(node.get("isDistinct")))
+        case "TypedNullLiteral", _:
+            return Text("NULL")
         case "Count", [Text(sql="1")]:
             return Text("count(*)")
         case "SortOrder", [key, *_]:
@@ -170,9 +177,21 @@ def _written(node: Node, arguments: list[Text]) -> Text:
     return Text(f"{name}({'' if kind in WITHOUT_ARGUMENTS else listed(arguments)})")
 
 
+def _aggregate(call: str, condition: str, *, distinct: bool) -> Text:
+    # Spark rewrites several DISTINCTs into filters on `gid`, and numbers them differently from run to run.
+    if copy := _COPY_NUMBER.match(condition):
+        condition, distinct = condition[copy.end() :], copy[1] != "0"
+        if not distinct and call.startswith("first("):
+            call = call.removeprefix("first(").removesuffix(")")
+    call = call.replace("(", "(DISTINCT ", 1) if distinct else call
+    return Text(f"{call} FILTER (WHERE {condition})" if condition else call)
+
+
 def _function_name(node: Node) -> str:
     kind = kind_of(node)
     called = node.get("functionName") if kind in ("StaticInvoke", "Invoke") else None
+    if called in ("encode", "decode", "exec", "evaluate"):
+        called = short_name(node.get("staticObject") or called)
     return user_function(node) or FUNCTIONS.get(kind) or snake_case(called or kind.removeprefix("String"))
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from model.plan import generators, merges, rules
-from model.plan.expressions import Tracer
+from model.plan.expressions import References, Tracer
 from model.plan.lineage import CONSTANT, Lineage, Route, Use, combined, opaque, unknown
 from model.plan.nodes import Node, Tree, attributes, fold, kind_of
 from model.plan.relations import Column, Leaf, OperatorColumn, Relation, Step, scope_of
@@ -78,17 +78,17 @@ class Walk:
 
     def __init__(self) -> None:
         self.leaves: dict[str, Leaf] = {}
-        self.qualifiers: dict[str, tuple[str, ...]] = {}
+        self.references = References()
         self.targets: set[str] = set()
         self.has_unseen_reads = False
         self._common_tables: dict[object, Relation] = {}
 
     def relation(self, tree: Tree, outer: Mapping[str, Column], *, listed: bool, optimised: bool) -> Relation:
         """`outer` holds the columns that a subquery may borrow from the query around it."""
-        return fold(tree, partial(self._visit, outer=outer, listed=listed, optimised=optimised))
+        return fold(tree, lambda node, children: self._visit(node, children, outer, listed=listed, optimised=optimised))
 
     def _visit(
-        self, node: Node, children: list[Relation], *, outer: Mapping[str, Column], listed: bool, optimised: bool
+        self, node: Node, children: list[Relation], outer: Mapping[str, Column], *, listed: bool, optimised: bool
     ) -> Relation:
         kind = kind_of(node).removesuffix("Exec")
         children = children or [
@@ -96,7 +96,7 @@ class Walk:
             for tree, is_optimised in _nested_plans(kind, node)
         ]
         subquery = partial(self.relation, listed=False, optimised=optimised)
-        tracer = Tracer({**outer, **scope_of(children)}, subquery, self.qualifiers)
+        tracer = Tracer({**outer, **scope_of(children)}, subquery, self.references)
         if kind in READS or kind in SCANS:
             result = self._read(node, listed, pruned=kind in SCANS)
         elif kind == "Expand":
@@ -204,7 +204,7 @@ def _with_what_is_below(result: Relation, node: Node, children: list[Relation], 
     influences = [each.influence for each in (result, *below) if each.influence.uses or each.influence.blinds]
     inherited = {id(column) for child in children for column in child.columns}
     shown = (
-        OperatorColumn(each.name, each.type, None if id(each) in inherited else _computed(each))
+        (each.id, OperatorColumn(each.name, each.type, None if id(each) in inherited else _computed(each)))
         for each in result.columns
     )
     steps = tuple(each.step for each in below if each.step)

@@ -1,0 +1,78 @@
+"""Structs and maps that the plan itself builds, followed member by member.
+
+Without this, `max(struct(day, amount)).amount` would seem to hold the day too. An array of structs counts as one
+struct, and a map as a pair of its keys and its values.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from model.plan.lineage import Lineage, Packing, combined, either, steered, unknown
+
+# What comes out of these has the members of the first argument, in place.
+KEEPING = frozenset({
+    "ArrayDistinct", "ArrayRepeat", "Cast", "CollectList", "CollectSet", "ElementAt", "First", "Flatten",
+    "GetArrayItem", "Last", "NthValue", "Reverse", "Shuffle", "Slice",
+})  # fmt: skip
+# These compare structs, so that each member has a say in those after it.
+COMPARING = frozenset({"ArrayMax", "ArrayMin", "Max", "Min", "SortArray"})
+# What comes out of these has the members of any argument.
+JOINING = frozenset({"ArrayUnion", "Concat", "CreateArray"})
+# Nested structs can double at each step; past this many members, the inner ones are no longer told apart.
+MOST_MEMBERS = 2000
+
+
+def packed(kind: str, arguments: list[Lineage]) -> Lineage:
+    """The result of a built-in function: made of all its arguments, with whatever members it builds or keeps."""
+    value = combined(arguments)
+    if not arguments:
+        return value
+    first = arguments[0]
+    match kind:
+        case "CreateNamedStruct":
+            return _with_members(value, Packing.STRUCT, arguments[1::2])
+        case "ArraysZip":
+            return _with_members(value, Packing.STRUCT, arguments)
+        case "CreateMap":
+            return _with_members(value, Packing.MAP, [either(arguments[::2]), either(arguments[1::2])])
+        case "MapFromArrays":
+            return _with_members(value, Packing.MAP, arguments)
+        case "MapFromEntries" if first.members:
+            return _with_members(value, Packing.MAP, first.members)
+        case "MapEntries" if first.members:
+            return _with_members(value, Packing.STRUCT, first.members)
+        case "MapKeys" | "MapValues":
+            return member(first, int(kind == "MapValues"))
+        case "GetMapValue" | "ElementAt" if first.packing is Packing.MAP:
+            return combined([first.members[1], *arguments[1:]])
+        case "Lag" | "Lead":
+            alike = either([first, *arguments[2:]])
+            return replace(value, packing=alike.packing, members=alike.members)
+    if kind in JOINING:
+        return either(arguments)
+    if kind in KEEPING and first.members:
+        return _with_members(value, first.packing, [steered(each, arguments[1:]) for each in first.members])
+    if kind in COMPARING and first.members:
+        ordered = [steered(each, first.members[:position]) for position, each in enumerate(first.members)]
+        return _with_members(value, first.packing, ordered)
+    return value
+
+
+def member(value: Lineage, position: int) -> Lineage:
+    """One member of a struct. That of a stored column counts as the whole column, as it does for the listener."""
+    if position < len(value.members):
+        return value.members[position]
+    if value.packing is Packing.PLAIN or len({use[:2] for use in value.uses}) < 2:
+        return value
+    return unknown("member of a computed struct")
+
+
+def _with_members(value: Lineage, packing: Packing, members: Sequence[Lineage]) -> Lineage:
+    if _count(members) > MOST_MEMBERS:
+        members = [combined([each]) for each in members]
+    return replace(value, packing=packing, members=tuple(members))
+
+
+def _count(members: Sequence[Lineage]) -> int:
+    return sum(1 + _count(each.members) for each in members)
