@@ -111,7 +111,7 @@ def may_hold_secret(raw: bytes) -> bool:
 
 
 def redact(value: Any) -> Any:
-    """A copy of any decoded JSON with `***` for its secrets. Logins in URLs are dropped, as they are no part of a name."""
+    """A copy of any decoded JSON with `***` for its secrets. A login in a URL is dropped: it is no part of a name."""
     try:
         return _redact(value, "")
     except RecursionError:

@@ -1,0 +1,79 @@
+"""The tables that a script can see: those known before it, and those it has made so far."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from model.errors import InvalidError
+from model.mapping import Table
+from model.names import Name, plain
+from model.sql.relations import Relation
+from model.sql.statement import FindTable
+
+# Spark reads a path as parquet.`/some/folder`.
+_FORMATS = frozenset({"avro", "binaryfile", "csv", "delta", "iceberg", "json", "orc", "parquet", "text"})
+
+
+class Catalog:
+    def __init__(self, find_table: FindTable) -> None:
+        self._find_table = find_table
+        self._found: dict[tuple[str, ...], Table] = {}
+        self._made: dict[Name, Table] = {}
+        self._catalog: tuple[str, ...] = ()
+        self._database: tuple[str, ...] = ()
+        # Temporary views and tables end with the session, so lineage passes through them.
+        self.temporary: dict[str, Relation] = {}
+
+    def use_catalog(self, name: str) -> None:
+        self._catalog, self._database = (name,), ()
+
+    def use_database(self, parts: Sequence[str]) -> None:
+        self._catalog, self._database = tuple(parts[:-1]) or self._catalog, (parts[-1],)
+
+    def table(self, node: exp.Expr) -> Table:
+        parts = parts_of(node)
+        if len(parts) == 2 and parts[0].lower() in _FORMATS and "/" in parts[1]:
+            return at_location(parts[1])
+        if len(parts) == 1:
+            parts = self._database + parts
+        if len(parts) == 2:
+            parts = self._catalog + parts
+        if parts not in self._found:
+            self._found[parts] = self._find_table(parts)
+        return self._made.get(_caseless(self._found[parts].name), self._found[parts])
+
+    def define(self, table: Table, columns: Sequence[str]) -> None:
+        self._made[_caseless(table.name)] = replace(table, columns=tuple(columns))
+
+    def temporary_name(self, node: exp.Expr) -> str | None:
+        """The key of a table in `temporary`, if it is there."""
+        *qualifiers, name = (part.lower() for part in parts_of(node))
+        is_local = qualifiers in ([], ["global_temp"], ["pg_temp"], ["_session"], ["temp"])
+        return local_name(node) if is_local and name and local_name(node) in self.temporary else None
+
+
+def parts_of(node: exp.Expr) -> tuple[str, ...]:
+    parts = tuple(part.name for part in node.parts) if isinstance(node, exp.Table) else ()
+    if not parts or not all(parts):
+        raise InvalidError(f"the SQL has {node.sql()[:60]!r} where a table's name belongs")
+    return parts
+
+
+def local_name(table: exp.Expr) -> str:
+    """In T-SQL, `#orders` is not `orders`."""
+    return ("#" if is_marked_temporary(table) else "") + table.name.lower()
+
+
+def is_marked_temporary(table: exp.Expr) -> bool:
+    return isinstance(table.this, exp.Identifier) and any(map(table.this.args.get, ("temporary", "global_")))
+
+
+def at_location(location: str) -> Table:
+    url = urlsplit(location)
+    return Table(plain(Name(f"{url.scheme}://{url.netloc}" if url.netloc else url.scheme or "file", url.path)))
+
+
+def _caseless(name: Name) -> Name:
+    return Name(name.namespace, name.name.lower())

@@ -1,0 +1,59 @@
+"""How a statement changes its target, as far as its syntax says."""
+
+from typing import Literal
+
+from sqlglot import exp
+
+from model.sql.statement import Change
+
+
+def change_of(tree: exp.Expr) -> Change:
+    if isinstance(tree, exp.Create):
+        return "overwrite" if tree.args.get("replace") else "create"
+    if isinstance(tree, exp.TruncateTable):
+        return "append" if dynamic_partition(tree) else "overwrite"
+    if not isinstance(tree, exp.Insert | exp.LoadData) or _replaces_some_rows(tree):
+        return "unknown"
+    # Which partitions a dynamic overwrite replaces depends on the data, so no earlier write is known to be gone.
+    return "overwrite" if tree.args.get("overwrite") and not dynamic_partition(tree) else "append"
+
+
+def mode_of(tree: exp.Expr) -> Literal["append", "overwrite"] | None:
+    if isinstance(tree, exp.MultitableInserts) and len(tree.expressions) == 1:
+        tree = tree.expressions[0]
+    if isinstance(tree, exp.Create) and tree.kind not in ("TABLE", "VIEW"):
+        return None
+    match change_of(tree):
+        case "overwrite":
+            return "append" if static_partition(tree) else "overwrite"
+        case "append":
+            return "append"
+    return None
+
+
+def static_partition(tree: exp.Expr) -> dict[str, str]:
+    return {
+        part.this.name: part.expression.name or part.expression.sql()
+        for part in _partition(tree)
+        if isinstance(part, exp.EQ)
+    }
+
+
+def dynamic_partition(tree: exp.Expr) -> list[str]:
+    return [part.name for part in _partition(tree) if not isinstance(part, exp.EQ)]
+
+
+def _partition(tree: exp.Expr) -> list[exp.Expr]:
+    table = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
+    clause = tree.args.get("partition") or (isinstance(table, exp.Table) and table.args.get("partition"))
+    return list(clause.expressions) if clause else []
+
+
+def _replaces_some_rows(insert: exp.Expr) -> bool:
+    conflict = insert.args.get("conflict")
+    return bool(
+        (conflict and conflict.expressions)
+        or insert.args.get("where")
+        or insert.args.get("using")
+        or str(insert.args.get("alternative")).upper() == "REPLACE"
+    )

@@ -1,0 +1,339 @@
+"""Reads a query into the relation that it yields."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from model.errors import TooLargeError
+from model.sql.catalog import Catalog, at_location, parts_of
+from model.sql.expressions import Expressions
+from model.sql.pivots import pivoted
+from model.sql.relations import (
+    AMBIGUOUS,
+    FILTER,
+    GROUP_BY,
+    JOIN,
+    SORT,
+    TRANSFORMATION,
+    Field,
+    Relation,
+    Rest,
+    Slot,
+    Step,
+    blend,
+    only,
+    stacked,
+    without,
+)
+from model.sql.scope import Scope, Source, all_of
+
+# A few lines of nested `*` or recursion can ask for any amount of work.
+MOST_COLUMNS = 20_000
+MOST_QUERIES = 20_000
+
+_NO_ALIASES_IN_SELECT = frozenset(
+    {
+        "athena",
+        "bigquery",
+        "fabric",
+        "hive",
+        "mysql",
+        "oracle",
+        "postgres",
+        "presto",
+        "spark2",
+        "sqlite",
+        "trino",
+        "tsql",
+    }
+)
+_ALIASES_IN_WHERE = frozenset({"clickhouse", "duckdb", "redshift", "snowflake", "sqlite", "teradata"})
+_RECURSIVE_UNASKED = frozenset({"fabric", "oracle", "snowflake", "sqlite", "tsql"})
+_ONE_COLUMN = (exp.Unnest, exp.GenerateSeries)
+_FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
+
+
+class Queries:
+    """Reads the queries of one statement."""
+
+    def __init__(self, catalog: Catalog, dialect: str) -> None:
+        self.catalog = catalog
+        self.dialect = dialect
+        self.expressions = Expressions(dialect, self.read)
+        self._queries_read = 0
+
+    def read(self, node: exp.Expr, outer: Scope) -> Relation:
+        self._queries_read += 1
+        if self._queries_read > MOST_QUERIES:
+            raise TooLargeError(f"a SQL statement may hold at most {MOST_QUERIES:,} queries")
+        scope = self.scope_of(node, outer)
+        if isinstance(node, exp.Select):
+            return self.select(node, scope)
+        if isinstance(node, exp.SetOperation):
+            return self._sorted(node, self._combined(node, scope), scope)
+        if isinstance(node, exp.Subquery | exp.Paren):
+            return self._sorted(node, self.read(node.this, scope), scope)
+        if isinstance(node, exp.Values):
+            return self._values(node, scope)
+        if isinstance(node, exp.Table):
+            self.add_table(node, scope)
+            return scope.result(scope.row.slots)
+        if isinstance(node, exp.DML) and (returning := node.args.get("returning")):
+            self.add_table(node.this.this if isinstance(node.this, exp.Schema) else node.this, scope)
+            return scope.result(self._select_list(returning.expressions, scope))
+        return Relation((Rest(besides=AMBIGUOUS),))
+
+    def scope_of(self, node: exp.Expr, outer: Scope | None) -> Scope:
+        """A new scope that knows the node's CTEs."""
+        scope = Scope(outer)
+        clause = node.args.get("with_")
+        for cte in clause.expressions if clause else ():
+            may_recur = (clause and clause.args.get("recursive")) or self.dialect in _RECURSIVE_UNASKED
+            scope.ctes[cte.alias.lower()] = self._cte(cte, scope, bool(may_recur))
+        return scope
+
+    def _cte(self, cte: exp.CTE, scope: Scope, may_recur: bool) -> Relation:
+        name, body = cte.alias.lower(), cte.this.unnest()
+
+        def recurs(query: exp.Expr) -> bool:
+            return any(table.name.lower() == name and not table.db for table in query.find_all(exp.Table))
+
+        anchor = body
+        while may_recur and isinstance(anchor, exp.SetOperation) and recurs(anchor):
+            anchor = anchor.this
+        rows = self.read(anchor, scope).renamed(cte.alias_column_names)
+        # Each round lets values move one column further, until no new path turns up.
+        for _ in range(0 if anchor is body else len(rows.slots) + 3):
+            earlier, rows = rows, self.read(body, Scope(scope, {**scope.ctes, name: rows}))
+            rows = rows.renamed(cte.alias_column_names)
+            if rows == earlier:
+                break
+        return rows
+
+    def _combined(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        operations = [node]
+        while isinstance(operations[-1].this, exp.SetOperation) and not operations[-1].this.args.get("with_"):
+            operations.append(operations[-1].this)
+        rows = self.read(operations[-1].this, scope)
+        for operation in reversed(operations):
+            other = self.read(operation.expression, scope)
+            if isinstance(operation, exp.Except):
+                influence = rows.influence | other.influence | all_of(other.slots).through(FILTER).traces
+                rows = Relation(rows.slots, influence, rows.sources | other.sources)
+            else:
+                rows = stacked(rows, other, bool(operation.args.get("by_name")))
+        return rows
+
+    def _sorted(self, node: exp.Expr, rows: Relation, outer: Scope) -> Relation:
+        scope = Scope(outer)
+        scope.add(Source((), rows))
+        self._order(node, rows.slots, scope)
+        return scope.result(rows.slots)
+
+    def _values(self, node: exp.Values, scope: Scope) -> Relation:
+        rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
+        values = [
+            blend(self.expressions.value(cell, scope) for cell in cells if not isinstance(cell, exp.Literal))
+            for cells in zip(*rows, strict=False)
+        ]
+        return scope.result([Field(f"col{number}", value) for number, value in enumerate(values, 1)])
+
+    def select(self, node: exp.Expr, scope: Scope) -> Relation:
+        if clause := node.args.get("from_"):
+            self.add_table(clause.this, scope)
+        self.add_joins(node, scope)
+        scope.alias_rank = "last" if self.dialect in _NO_ALIASES_IN_SELECT else "level"
+        slots = self._select_list(node.expressions, scope)
+        scope.alias_rank = "level" if self.dialect in _ALIASES_IN_WHERE else "last"
+        self.filter(node, scope, "prewhere", "where", "connect")
+        scope.alias_rank = "second"
+        if group := node.args.get("group"):
+            self._group(group, node, slots, scope)
+        self.filter(node, scope, "having", "qualify")
+        scope.alias_rank = "first"
+        if (distinct := node.args.get("distinct")) and (keys := distinct.args.get("on")):
+            self._keys(keys.expressions, slots, scope, GROUP_BY)
+        self._order(node, slots, scope)
+        return scope.result(slots)
+
+    def filter(self, node: exp.Expr, scope: Scope, *clauses: str) -> None:
+        for clause in filter(None, map(node.args.get, clauses)):
+            self.expressions.influence(clause.args.get("this") or clause, scope, FILTER)
+
+    def _group(self, group: exp.Expr, select: exp.Expr, slots: Sequence[Slot], scope: Scope) -> None:
+        keys = list(group.iter_expressions())
+        if group.args.get("all") and not keys:
+            keys = [entry.unalias() for entry in select.expressions if not entry.find(exp.AggFunc, exp.Window)]
+            keys = [key for key in keys if not key.is_int]
+        self._keys(keys, slots, scope, GROUP_BY)
+
+    def _order(self, node: exp.Expr, slots: Sequence[Slot], scope: Scope) -> None:
+        for clause in filter(None, map(node.args.get, ("order", "sort", "cluster"))):
+            keys = [key.this if isinstance(key, exp.Ordered) else key for key in clause.expressions]
+            self._keys(keys, slots, scope, SORT)
+
+    def _keys(self, keys: Sequence[exp.Expr], slots: Sequence[Slot], scope: Scope, step: Step) -> None:
+        """Keys are expressions, or positions in the select list."""
+        for key in keys:
+            if not key.is_int:
+                self.expressions.influence(key, scope, step)
+            elif (leading := slots[: max(0, key.to_py())]) and all(isinstance(slot, Field) for slot in leading):
+                scope.influence |= all_of(leading[-1:]).through(step).traces
+
+    def _select_list(self, entries: Sequence[exp.Expr], scope: Scope) -> list[Slot]:
+        slots: list[Slot] = []
+        for entry in entries:
+            for slot in self._entry(entry, scope):
+                slots.append(
+                    Field(f"_c{len(slots)}", slot.value) if isinstance(slot, Field) and not slot.name else slot
+                )
+            if isinstance(entry, exp.Alias) and isinstance(slots[-1], Field):
+                scope.aliases[entry.alias.lower()] = slots[-1]
+            _check_width(slots)
+        # ORDER BY also knows a plain column by its output name, whichever tables have that name.
+        for slot in slots:
+            if isinstance(slot, Field):
+                scope.aliases.setdefault(slot.name.lower(), slot)
+        return slots
+
+    def _entry(self, entry: exp.Expr, scope: Scope) -> Sequence[Slot]:
+        if isinstance(entry, exp.Star):
+            return self._star(entry, scope.row.slots, scope)
+        if isinstance(entry, exp.Column) and entry.is_star:
+            qualifier = [part.name for part in entry.parts[:-1]]
+            if table := scope.table(qualifier):
+                return self._star(entry.this, table.slots, scope)
+            return [Rest(besides=scope.resolve(qualifier).value.through(TRANSFORMATION))]  # A struct's members.
+        if isinstance(entry, exp.Columns):
+            return [Rest(besides=AMBIGUOUS)]
+        if isinstance(entry, exp.Aliases):
+            value = self.expressions.value(entry.this, scope)
+            return [Field(alias.name, value) for alias in entry.aliases]
+        if isinstance(entry, exp.QueryTransform):
+            schema = entry.args.get("schema")
+            names = [column.name for column in schema.expressions] if schema else ["key", "value"]
+            value = self.expressions.value(entry, scope)
+            return [Field(name, value) for name in names]
+        if isinstance(entry, exp.Explode) and not isinstance(entry, exp.Posexplode):
+            return [Field("col", self.expressions.value(entry, scope))]
+        return [self.expressions.field(entry, scope)]
+
+    def _star(self, star: exp.Expr, slots: Sequence[Slot], scope: Scope) -> list[Slot]:
+        """`*`, with EXCEPT, REPLACE and RENAME."""
+        if star.args.get("ilike"):
+            return [Rest(besides=AMBIGUOUS)]
+        slots = without(slots, [column.name for column in star.args.get("except_") or ()])
+        changes = {alias.alias.lower(): alias for alias in star.args.get("replace") or ()}
+        changes |= {alias.this.name.lower(): alias for alias in star.args.get("rename") or ()}
+        changed = {name: self.expressions.field(alias, scope) for name, alias in changes.items()}
+        result = [
+            changed.pop(slot.name.lower(), slot) if isinstance(slot, Field) else without([slot], changes)[0]
+            for slot in slots
+        ]
+        return [*result, *changed.values()]
+
+    def add_table(self, node: exp.Expr, scope: Scope) -> None:
+        """Brings an item of a FROM clause into scope, with whatever is joined to it."""
+        if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Table) and not node.alias:
+            self.add_table(node.this, scope)
+        else:
+            scope.add(self._source(node, scope))
+        self.add_joins(node, scope)
+        _check_width(scope.row.slots)
+
+    def add_joins(self, node: exp.Expr, scope: Scope) -> None:
+        # The tree keeps joins and lateral views apart, but each may use whichever were written before it.
+        for item in sorted([*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())], key=_position):
+            if isinstance(item, exp.Join):
+                self._join(item, scope)
+            else:
+                self.add_table(item, scope)
+
+    def _join(self, join: exp.Join, scope: Scope) -> None:
+        left = scope.row
+        self.add_table(join.this, scope)
+        right = Relation(scope.row.slots[len(left.slots) :])
+        names = [key.name for key in join.args.get("using") or ()]
+        if join.method == "NATURAL":
+            names = [column.name for column in left.fields if right.known(column.name)]
+        shared = [self._shared(name, left, right, join, scope) for name in names]
+        scope.row = Relation((*shared, *without(scope.row.slots, names))) if shared else scope.row
+        for condition in filter(None, map(join.args.get, ("on", "match_condition"))):
+            self.expressions.influence(condition, scope, JOIN)
+        if join.kind in ("SEMI", "ANTI"):
+            scope.row = left
+
+    def _shared(self, name: str, left: Relation, right: Relation, join: exp.Join, scope: Scope) -> Field:
+        """The one column that USING makes of two."""
+        first, second = (
+            only(side.known(name) or side.possible(name)) or table.relation.column(name)
+            for side, table in ((left, scope.tables[0]), (right, scope.tables[-1]))
+        )
+        scope.influence |= blend([first.value, second.value]).through(JOIN, f"USING ({name})").traces
+        if join.side == "FULL":
+            return Field(first.name, blend([first.value, second.value]).through(TRANSFORMATION))
+        return second if join.side == "RIGHT" else first
+
+    def _source(self, node: exp.Expr, scope: Scope) -> Source:
+        name = (node.alias,) if node.alias else parts_of(node) if _is_named(node) else ()
+        source = Source(name, self._rows(node, scope).renamed(node.alias_column_names))
+        if isinstance(ordinal := _generator(node).args.get("offset"), exp.Identifier):
+            position = Field(ordinal.name, all_of(source.relation.slots))
+            source = Source(name, source.relation.with_slots([*source.relation.slots, position]))
+        for pivot in node.args.get("pivots") or ():
+            rows = pivoted(source, pivot, self.expressions, scope).renamed(pivot.alias_column_names)
+            source = Source((pivot.alias,) if pivot.alias else source.name, rows)
+        return source
+
+    def _rows(self, node: exp.Expr, scope: Scope) -> Relation:
+        if _is_named(node):
+            return self._named(node, scope)
+        if isinstance(node, exp.Table) and node.this.is_string:
+            return Relation.of_table(at_location(node.name))
+        if isinstance(node, exp.Subquery | exp.Values):
+            # Unless it is LATERAL, a subquery cannot see the tables beside it.
+            return self.read(node, scope if isinstance(node, exp.Values) else Scope(scope.outer, scope.ctes))
+        if isinstance(node.this, exp.Query | exp.Values):
+            return self.read(node.this, scope)
+        return Relation(tuple(self._generated(node, scope)))
+
+    def _named(self, table: exp.Expr, scope: Scope) -> Relation:
+        parts = parts_of(table)
+        if len(parts) == 1 and parts[0].lower() in scope.ctes:
+            return scope.ctes[parts[0].lower()]
+        if name := self.catalog.temporary_name(table):
+            return self.catalog.temporary[name]
+        if len(parts) == 1 and parts[0].lower() == "dual" and self.dialect in ("oracle", "mysql", "snowflake"):
+            return Relation()
+        return Relation.of_table(self.catalog.table(table))
+
+    def _generated(self, node: exp.Expr, scope: Scope) -> Iterator[Slot]:
+        """The columns of UNNEST, explode() or another table function, made from its arguments."""
+        function, names = _generator(node), node.alias_column_names
+        arguments = function.expressions if isinstance(function, exp.Unnest) else [function]
+        values = [self.expressions.value(argument, scope, TRANSFORMATION) for argument in arguments]
+        if not names and isinstance(function, exp.Explode):
+            names = list(_FLATTEN_COLUMNS) if self.dialect == "snowflake" else []
+        if not names and node.alias and self.dialect in ("postgres", "redshift") and isinstance(function, _ONE_COLUMN):
+            names = [node.alias]
+        yield from map(Field, names, values if len(values) == len(names) else [blend(values)] * len(names))
+        if not names:
+            yield Rest(besides=blend(values))
+
+
+def _position(node: exp.Expr) -> int:
+    return next((int(name.meta["start"]) for name in node.find_all(exp.Identifier) if "start" in name.meta), 0)
+
+
+def _is_named(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot | exp.Parameter)
+
+
+def _generator(node: exp.Expr) -> exp.Expr:
+    function: exp.Expr = node if isinstance(node, exp.Unnest) else node.args.get("this") or node
+    return function
+
+
+def _check_width(slots: Sequence[Slot]) -> None:
+    if len(slots) > MOST_COLUMNS:
+        raise TooLargeError(f"a SQL query may have at most {MOST_COLUMNS:,} columns")

@@ -1,0 +1,214 @@
+"""Tables, subqueries and their columns, each told by the stored columns that it is made from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from model.mapping import Table
+from model.names import Name
+
+_DIRECT = ("IDENTITY", "TRANSFORMATION", "AGGREGATION")  # Along a path, a later one outranks an earlier one.
+
+
+class Step(NamedTuple):
+    """What happens to a value on its way."""
+
+    subtype: str = "IDENTITY"
+    masked: bool = False
+
+    @property
+    def is_direct(self) -> bool:
+        return self.subtype in _DIRECT
+
+    def after(self, earlier: "Step") -> "Step":
+        if not self.is_direct:
+            return self
+        if not earlier.is_direct:
+            return earlier
+        return Step(max(self.subtype, earlier.subtype, key=_DIRECT.index), self.masked or earlier.masked)
+
+
+IDENTITY = Step()
+TRANSFORMATION = Step("TRANSFORMATION")
+AGGREGATION = Step("AGGREGATION")
+CONDITIONAL = Step("CONDITIONAL")
+WINDOW = Step("WINDOW")
+JOIN = Step("JOIN")
+FILTER = Step("FILTER")
+GROUP_BY = Step("GROUP_BY")
+SORT = Step("SORT")
+
+
+class Trace(NamedTuple):
+    """A path from a stored column, with the last expression on it."""
+
+    source: Name
+    column: str
+    step: Step = IDENTITY
+    expression: str = ""
+
+
+@dataclass(frozen=True)
+class Value:
+    traces: frozenset[Trace] = frozenset()
+    # Whether some of it comes from a column that could not be placed.
+    is_ambiguous: bool = False
+
+    def through(self, step: Step, expression: str = "") -> "Value":
+        if step == IDENTITY:
+            return self
+        traces = (Trace(t.source, t.column, step.after(t.step), expression or t.expression) for t in self.traces)
+        return Value(frozenset(traces), self.is_ambiguous)
+
+
+LITERAL = Value()
+AMBIGUOUS = Value(is_ambiguous=True)
+
+
+def stored(table: Name, column: str) -> Value:
+    return Value(frozenset({Trace(table, column)}))
+
+
+def blend(values: Iterable[Value]) -> Value:
+    parts = list(values)
+    return Value(frozenset().union(*(part.traces for part in parts)), any(part.is_ambiguous for part in parts))
+
+
+class Field(NamedTuple):
+    name: str
+    value: Value
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Any number of columns whose names are not known. Each is the column of that name in `tables`, and `besides`."""
+
+    tables: tuple[Name, ...] = ()
+    besides: Value = LITERAL
+    without: frozenset[str] = frozenset()
+
+    def value_of(self, column: str) -> Value:
+        return blend([self.besides, *(stored(table, column) for table in self.tables)])
+
+
+Slot = Field | Rest
+
+
+@dataclass(frozen=True)
+class Relation:
+    slots: tuple[Slot, ...] = ()
+    # What chose or arranged its rows.
+    influence: frozenset[Trace] = frozenset()
+    sources: frozenset[Name] = frozenset()
+    # Set for a stored table, which may have more columns than have been reported.
+    table: Name | None = field(default=None, compare=False)
+
+    @staticmethod
+    def of_table(table: Table) -> "Relation":
+        fields = tuple(Field(column, stored(table.name, column)) for column in table.columns)
+        return Relation(fields or (Rest((table.name,)),), sources=frozenset({table.name}), table=table.name)
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        return [slot for slot in self.slots if isinstance(slot, Field)]
+
+    @cached_property
+    def rests(self) -> list[Rest]:
+        return [slot for slot in self.slots if isinstance(slot, Rest)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Field]]:
+        found: dict[str, list[Field]] = {}
+        for column in self.fields:
+            found.setdefault(column.name.lower(), []).append(column)
+        return found
+
+    def known(self, name: str) -> list[Field]:
+        alike = self._by_name.get(name.lower(), [])
+        return [column for column in alike if column.name == name] or alike
+
+    def possible(self, name: str) -> list[Field]:
+        return [Field(name, rest.value_of(name)) for rest in self.rests if name.lower() not in rest.without]
+
+    def column(self, name: str) -> Field:
+        """A column that the SQL says is here."""
+        unreported = Field(name, stored(self.table, name) if self.table else AMBIGUOUS)
+        return only(self.known(name) or self.possible(name)) or unreported
+
+    def with_slots(self, slots: Iterable[Slot]) -> "Relation":
+        return replace(self, slots=tuple(slots), table=None)
+
+    def by_position(self, count: int) -> list[Value]:
+        """The first `count` columns. Where some are unknown, only those before and after them can be placed."""
+        unknown = [index for index, slot in enumerate(self.slots) if isinstance(slot, Rest)]
+        values = [column.value for column in self.fields]
+        if not unknown:
+            return (values + [AMBIGUOUS] * count)[:count]
+        before, after = unknown[0], len(self.slots) - unknown[-1] - 1
+        between = self.rests[0].besides if len(self.slots) == 1 and not self.rests[0].tables else AMBIGUOUS
+        return (values[:before] + [between] * (count - before - after) + values[len(values) - after :])[:count]
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        """Under a column list, which may name just the first columns."""
+        if not names:
+            return self
+        renamed = list(map(Field, names, self.by_position(len(names))))
+        return self.with_slots(renamed if self.rests else [*renamed, *self.slots[len(names) :]])
+
+
+def only(candidates: Sequence[Field]) -> Field | None:
+    """The one candidate. Between several there is no guessing."""
+    if not candidates:
+        return None
+    first = candidates[0]
+    return first if all(other.value == first.value for other in candidates) else Field(first.name, AMBIGUOUS)
+
+
+def without(slots: Iterable[Slot], names: Iterable[str]) -> list[Slot]:
+    dropped = {name.lower() for name in names}
+    return [
+        replace(slot, without=slot.without | dropped) if isinstance(slot, Rest) else slot
+        for slot in slots
+        if isinstance(slot, Rest) or slot.name.lower() not in dropped
+    ]
+
+
+def stacked(top: Relation, bottom: Relation, by_name: bool = False) -> Relation:
+    """The rows of both, under the column names of the first."""
+    if by_name:
+        slots = _stacked_by_name(top, bottom)
+    elif not top.rests:
+        below = bottom.by_position(len(top.fields))
+        slots = [Field(name, blend([value, other])) for (name, value), other in zip(top.fields, below, strict=True)]
+    else:
+        slots = _stacked_with_unknown_columns(top, bottom)
+    return Relation(tuple(slots), top.influence | bottom.influence, top.sources | bottom.sources)
+
+
+def _stacked_by_name(top: Relation, bottom: Relation) -> list[Slot]:
+    names = [column.name for column in top.fields] + [c.name for c in bottom.fields if not top.known(c.name)]
+    slots: list[Slot] = [
+        Field(name, blend(c.value for side in (top, bottom) for c in side.known(name) or side.possible(name)))
+        for name in names
+    ]
+    return [*slots, *top.rests, *bottom.rests]
+
+
+def _stacked_with_unknown_columns(top: Relation, bottom: Relation) -> list[Slot]:
+    """Only the known columns at either end line up; which of `bottom`'s lie under the others cannot be told."""
+    below: dict[int, Value] = {}
+    for upper, lower in (
+        (range(len(top.slots)), bottom.slots),
+        (range(len(top.slots) - 1, -1, -1), bottom.slots[::-1]),
+    ):
+        for index, slot in zip(upper, lower, strict=False):
+            if isinstance(slot, Rest) or isinstance(top.slots[index], Rest):
+                break
+            below[index] = slot.value
+    return [
+        Field(slot.name, blend([slot.value, below.get(index, AMBIGUOUS)]))
+        if isinstance(slot, Field)
+        else (slot if slot in bottom.rests else replace(slot, besides=blend([slot.besides, AMBIGUOUS])))
+        for index, slot in enumerate(top.slots)
+    ]

@@ -1,0 +1,300 @@
+"""Follows a script statement by statement, as a session would."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from model.mapping import Flow, Gap, Reason, Table, distinct
+from model.sql.catalog import Catalog, at_location, is_marked_temporary, local_name, parts_of
+from model.sql.changes import change_of, static_partition
+from model.sql.parsing import dialect_named
+from model.sql.queries import Queries
+from model.sql.relations import AMBIGUOUS, FILTER, LITERAL, Field, Relation, Rest, Trace, Value, blend, stacked
+from model.sql.rows import inserted, merged, target_of, updated, upserted
+from model.sql.scope import Scope, Source
+from model.sql.statement import Change, FindTable, Statement
+
+_TABLE_KINDS = ("TABLE", "VIEW")
+# In these, a plain USE chooses the first of a name's three parts.
+_USES_CATALOG = frozenset({"fabric", "snowflake", "tsql"})
+
+
+class Script:
+    def __init__(self, dialect: str | None, find_table: FindTable) -> None:
+        self.dialect = dialect_named(dialect)
+        self.catalog = Catalog(find_table)
+        self.queries = Queries(self.catalog, self.dialect)
+        self.text = ""
+
+    def run(self, tree: exp.Expr, text: str) -> list[Statement]:
+        self.queries, self.text = Queries(self.catalog, self.dialect), text
+        return list(self._statement(tree, Scope()))
+
+    def _statement(self, tree: exp.Expr, outer: Scope) -> Iterator[Statement]:
+        scope = self.queries.scope_of(tree, outer)
+        for cte in tree.args["with_"].expressions if tree.args.get("with_") else ():
+            if isinstance(cte.this, exp.DML):
+                yield from self._statement(cte.this, scope)
+        match tree:
+            case exp.Query():
+                yield from self._query(tree, outer)
+            case exp.Insert():
+                yield from self._insert(tree, self._rows_for(tree, scope), scope)
+            case exp.MultitableInserts():
+                yield from self._insert_many(tree, scope)
+            case exp.Update() | exp.Delete():
+                target = target_of(tree)
+                yield from self._change(target, updated(tree, target, self.queries, scope), tree)
+            case exp.Merge():
+                yield from self._change(tree.this, merged(tree, self._schema(tree.this), self.queries, scope), tree)
+            case exp.LoadData() if tree.args.get("inpath"):
+                files = at_location(tree.args["inpath"].name)
+                yield from self._change(tree.this, Relation.of_table(files), tree)
+            case exp.TruncateTable() if not tree.args.get("is_database"):
+                for table in tree.expressions:
+                    yield from self._change(table, Relation(), tree)
+            case exp.Create() if tree.kind in _TABLE_KINDS:
+                yield from self._create(tree, scope)
+            case exp.Cache() if tree.expression:
+                self.catalog.temporary[local_name(tree.this)] = self.queries.read(tree.expression, scope)
+            case exp.Drop() if tree.kind in _TABLE_KINDS:
+                for table in tree.args["tables"]:
+                    yield from self._drop(table)
+            case exp.Alter() if tree.kind in _TABLE_KINDS:
+                yield from self._alter(tree, scope)
+            case exp.Use():
+                self._use(tree)
+
+    def _query(self, query: exp.Expr, scope: Scope) -> Iterator[Statement]:
+        rows, first = self.queries.read(query, scope), query
+        while isinstance(first, exp.SetOperation):
+            first = first.this
+        if (
+            (into := first.args.get("into"))
+            and isinstance(into.this, exp.Table)
+            and isinstance(into.this.this, exp.Identifier)
+        ):
+            yield from self._define(into.this, rows, "create", bool(into.args.get("temporary")))
+        else:
+            yield self._describe(None, rows, "unknown")
+
+    def _rows_for(self, insert: exp.Expr, scope: Scope) -> Relation:
+        query = insert.expression or insert.args.get("source")
+        return self.queries.read(query, scope) if query else Relation()
+
+    def _insert(self, insert: exp.Expr, rows: Relation, scope: Scope) -> Iterator[Statement]:
+        if isinstance(insert.this, exp.Directory):
+            yield self._describe(at_location(insert.this.name), rows, change_of(insert))
+            return
+        table = _table_in(insert.this)
+        rows = inserted(insert, rows, self._schema(table), self.dialect)
+        if insert.args.get("conflict"):
+            existing = Source((table.alias_or_name,), Relation.of_table(self.catalog.table(table)))
+            rows = upserted(insert, rows, existing, self.queries, scope)
+        yield from self._change(table, rows, insert)
+
+    def _insert_many(self, tree: exp.Expr, outer: Scope) -> Iterator[Statement]:
+        """Hive's `FROM source INSERT … INSERT …`, and INSERT ALL or FIRST."""
+        for branch in tree.expressions:
+            scope = Scope(outer)
+            if isinstance(branch, exp.ConditionalInsert):
+                scope.add(Source((), self.queries.read(tree.args["source"], outer)))
+                if branch.expression:
+                    self.queries.expressions.influence(branch.expression, scope, FILTER)
+                insert = branch.this
+                values = self._rows_for(insert, scope) if insert.expression else scope.row
+                yield from self._insert(insert, scope.result(values.slots), scope)
+            else:
+                self.queries.add_table(tree.args["source"], scope)
+                yield from self._insert(branch, self.queries.select(branch.expression, scope), scope)
+
+    def _change(self, table: exp.Expr, rows: Relation, tree: exp.Expr) -> Iterator[Statement]:
+        change, partition = change_of(tree), static_partition(tree)
+        if name := self.catalog.temporary_name(table):
+            held = self.catalog.temporary[name]
+            if change == "overwrite" and not partition:
+                held = Relation(tuple(Field(column.name, LITERAL) for column in held.fields))
+            self.catalog.temporary[name] = stacked(held, rows, by_name=True)
+            return
+        target = self.catalog.table(table)
+        # A statement that changes rows in place reads its target only if it uses the target's columns.
+        traces = rows.influence.union(*(column.value.traces for column in rows.fields))
+        if change == "unknown" and all(trace.source != target.name for trace in traces):
+            rows = replace(rows, sources=rows.sources - {target.name})
+        folders = "/".join(f"{column}={value.replace('/', '%2F')}" for column, value in partition.items())
+        yield self._describe(target, rows, change, (folders,) if folders else ())
+
+    def _create(self, create: exp.Expr, scope: Scope) -> Iterator[Statement]:
+        table = _table_in(create.this)
+        settings = create.args["properties"].expressions if create.args.get("properties") else []
+        is_temporary = any(isinstance(s, exp.TemporaryProperty | exp.VolatileProperty) for s in settings)
+        declared = _declared_columns(create.this)
+        like = create.this.find(exp.LikeProperty) or next(
+            (s for s in settings if isinstance(s, exp.LikeProperty)), None
+        )
+        if query := create.expression or (create.args.get("clone") and create.args["clone"].this):
+            rows = self.queries.read(query, scope).renamed(declared)
+        elif is_temporary and (path := _path_option(settings)):
+            rows = Relation.of_table(Table(at_location(path).name, columns=tuple(declared)))
+        else:
+            names = [*declared, *(self._schema(like.this) if like else ())]
+            for setting in settings:
+                if isinstance(setting, exp.PartitionedByProperty):
+                    names += [column.name for column in setting.find_all(exp.ColumnDef)]
+            is_external = any(isinstance(setting, exp.OptionsProperty) for setting in settings)
+            if not is_temporary:
+                yield from self._declare(table, names, create)
+                return
+            value = AMBIGUOUS if is_external else LITERAL
+            rows = Relation(tuple(Field(name, value) for name in names) or (Rest(besides=AMBIGUOUS),))
+        yield from self._define(table, rows, change_of(create), is_temporary)
+
+    def _declare(self, node: exp.Expr, columns: Sequence[str], create: exp.Expr) -> Iterator[Statement]:
+        """A table without rows, whose columns have nothing to explain yet."""
+        if is_marked_temporary(node):
+            self.catalog.temporary[local_name(node)] = Relation(tuple(Field(name, LITERAL) for name in columns))
+            return
+        table = self.catalog.table(node)
+        if create.args.get("exists") and table.columns:
+            columns = table.columns
+        self.catalog.define(table, columns)
+        yield Statement(
+            table.name, change_of(create), columns=tuple(columns), text=self.text, defines_table=bool(columns)
+        )
+
+    def _define(
+        self, node: exp.Expr, rows: Relation, change: Change, is_temporary: bool = False
+    ) -> Iterator[Statement]:
+        if is_temporary or is_marked_temporary(node):
+            self.catalog.temporary[local_name(node)] = rows
+            return
+        table = self.catalog.table(node)
+        statement = self._describe(Table(table.name), rows, change, defines_table=not rows.rests)
+        self.catalog.define(table, statement.columns if statement.defines_table else ())
+        yield statement
+
+    def _drop(self, node: exp.Expr) -> Iterator[Statement]:
+        if name := self.catalog.temporary_name(node):
+            del self.catalog.temporary[name]
+        elif not is_marked_temporary(node):
+            table = self.catalog.table(node)
+            self.catalog.define(table, ())
+            yield Statement(table.name, "drop", text=self.text)
+
+    def _alter(self, alter: exp.Expr, scope: Scope) -> Iterator[Statement]:
+        is_temporary = bool(self.catalog.temporary_name(alter.this))
+        for action in alter.args.get("actions") or ():
+            if isinstance(action, exp.Query):
+                yield from self._define(alter.this, self.queries.read(action, scope), "overwrite", is_temporary)
+            elif isinstance(action, exp.AlterRename):
+                renamed = action.this.copy()
+                if not renamed.db and self.dialect in ("postgres", "redshift", "bigquery", "duckdb"):
+                    renamed.set("db", alter.this.args.get("db"))
+                    renamed.set("catalog", alter.this.args.get("catalog"))
+                yield from self._define(renamed, self.queries.read(alter.this, scope), "overwrite", is_temporary)
+                yield from self._drop(alter.this)
+            elif not is_temporary and (table := self.catalog.table(alter.this)).columns:
+                self.catalog.define(table, _altered(table.columns, action))
+
+    def _use(self, use: exp.Expr) -> None:
+        kind, parts = use.text("kind").upper(), parts_of(use.this) if isinstance(use.this, exp.Table) else ()
+        if not parts or kind in ("ROLE", "WAREHOUSE", "SECONDARY ROLES"):
+            return
+        if kind == "CATALOG" or (len(parts) == 1 and kind != "SCHEMA" and self.dialect in _USES_CATALOG):
+            self.catalog.use_catalog(parts[0])
+        else:
+            self.catalog.use_database(parts)
+
+    def _schema(self, table: exp.Expr) -> Sequence[str]:
+        if name := self.catalog.temporary_name(table):
+            held = self.catalog.temporary[name]
+            return () if held.rests else [column.name for column in held.fields]
+        return self.catalog.table(table).columns
+
+    def _describe(
+        self,
+        target: Table | None,
+        rows: Relation,
+        change: Change,
+        partitions: tuple[str, ...] = (),
+        defines_table: bool = False,
+    ) -> Statement:
+        values = _by_column(rows, target)
+        flows = [_flow(trace, column) for column, value in values.items() for trace in sorted(value.traces)]
+        flows += [_flow(trace, None) for trace in sorted(rows.influence)]
+        gaps = [
+            Gap(column, Reason.AMBIGUOUS if value.is_ambiguous else Reason.LITERAL)
+            for column, value in values.items()
+            if value.is_ambiguous or not value.traces
+        ]
+        gaps += [Gap("*", Reason.AMBIGUOUS)] if rows.rests else []
+        return Statement(
+            target.name if target else None,
+            change,
+            partitions,
+            tuple(values),
+            tuple(sorted(rows.sources)),
+            distinct(flows),
+            tuple(gaps),
+            self.text,
+            defines_table,
+        )
+
+
+def _by_column(rows: Relation, target: Table | None) -> dict[str, Value]:
+    """One value for each output column, spelled as the target's schema spells it."""
+    schema = Relation.of_table(target) if target else Relation()
+    values: dict[str, Value] = {}
+    for name, value in rows.fields:
+        column = next((known.name for known in schema.known(name)), name)
+        values[column] = blend([values.get(column, LITERAL), value])
+    return values
+
+
+def _flow(trace: Trace, column: str | None) -> Flow:
+    return Flow(
+        trace.source,
+        trace.column,
+        column,
+        "DIRECT" if trace.step.is_direct else "INDIRECT",
+        (trace.step.subtype,),
+        trace.step.masked,
+        "sql",
+        trace.expression or None,
+    )
+
+
+def _table_in(target: exp.Expr) -> exp.Expr:
+    table: exp.Expr = target.this if isinstance(target, exp.Schema) else target
+    return table
+
+
+def _declared_columns(target: exp.Expr) -> list[str]:
+    entries = target.expressions if isinstance(target, exp.Schema) else []
+    return [entry.name for entry in entries if isinstance(entry, exp.ColumnDef | exp.Identifier | exp.Column)]
+
+
+def _path_option(settings: Sequence[exp.Expr]) -> str | None:
+    options = (option for setting in settings for option in setting.find_all(exp.Property))
+    return next((option.text("value") for option in options if option.name.lower() == "path"), None)
+
+
+def _altered(columns: Sequence[str], action: exp.Expr) -> list[str]:
+    if isinstance(action, exp.RenameColumn):
+        return [action.args["to"].name if name.lower() == action.this.name.lower() else name for name in columns]
+    if isinstance(action, exp.Drop):
+        dropped = (
+            {name.name.lower() for name in action.find_all(exp.Identifier)}
+            if "COLUMN" in (action.kind or "")
+            else set()
+        )
+        return [name for name in columns if name.lower() not in dropped]
+    return list(
+        dict.fromkeys(
+            [
+                *columns,
+                *(column.name for column in action.find_all(exp.ColumnDef) if not column.find_ancestor(exp.DataType)),
+            ]
+        )
+    )
