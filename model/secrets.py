@@ -31,6 +31,7 @@ _HINTS = tuple(
         (b"identified", rb"identified"),
     )
 )
+_LOGIN_HINT = re.compile(rb'://(?:[^/:"]*+:(?:[^/"]*@|[^:@"]*+@)|(?:(?<=http://)|(?<=https://))[\w-]{20,}+@)')
 _KINDS_OF_KEY = "access|account|api|app|encryption|license|master|private|shared|signing|sse|ssh|storage|subscription"
 _KEY_HINT = re.compile(
     "key(?:{})".format("|".join(f"(?<={kind}key)|(?<={kind}.key)" for kind in _KINDS_OF_KEY.split("|"))).encode()
@@ -100,7 +101,7 @@ _SQL_USER = re.compile(r"IDENTIFIED|(?i:\b(?:create|alter) (?:user|role)|\bconne
 def may_hold_secret(raw: bytes) -> bool:
     """False only if `redact` would change nothing in this compact JSON."""
     lowered = raw.lower()
-    if b"@" in lowered and (b"://" in lowered or b"oracle:" in lowered or b"sqlplus" in lowered):
+    if b"@" in lowered and (_LOGIN_HINT.search(lowered) or b"oracle:" in lowered or b"sqlplus" in lowered):
         return True
     if b"=" in lowered and (b"sig=" in lowered or b"signature=" in lowered):
         return True

@@ -25,6 +25,8 @@ class Catalog:
         self._database: tuple[str, ...] = ()
         # Temporary views and tables end with the session, so lineage passes through them.
         self.temporary: dict[str, Relation] = {}
+        # Names that parse as columns and are none: these in some dialects, and whatever the script declares.
+        self.variables = {"current_user", "default", "rownum", "session_user", "sysdate", "systimestamp"}
 
     def use_catalog(self, name: str) -> None:
         self._catalog, self._database = (name,), ()

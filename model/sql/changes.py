@@ -21,7 +21,7 @@ def change_of(tree: exp.Expr) -> Change:
 def mode_of(tree: exp.Expr) -> Literal["append", "overwrite"] | None:
     if isinstance(tree, exp.MultitableInserts) and len(tree.expressions) == 1:
         tree = tree.expressions[0]
-    if isinstance(tree, exp.Create) and tree.kind not in ("TABLE", "VIEW"):
+    if isinstance(tree, exp.Create) and (tree.kind not in ("TABLE", "VIEW") or tree.find(exp.TemporaryProperty)):
         return None
     match change_of(tree):
         case "overwrite":

@@ -31,13 +31,12 @@ _MASKS = frozenset(
 # SQLGlot counts these among the aggregates, but each picks one row's value.
 _PICKS_A_ROW = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
 _ORDERED_SETS = (exp.PercentileCont, exp.PercentileDisc, exp.Mode)
-# These parse as columns in some dialects.
-_PSEUDO_COLUMNS = frozenset({"current_user", "default", "rownum", "session_user", "sysdate", "systimestamp"})
 
 
 class Expressions:
-    def __init__(self, dialect: str, read_query: Callable[[exp.Expr, Scope], Relation]) -> None:
+    def __init__(self, dialect: str, variables: set[str], read_query: Callable[[exp.Expr, Scope], Relation]) -> None:
         self.dialect = dialect
+        self.variables = variables
         self.read_query = read_query
 
     def field(self, node: exp.Expr, scope: Scope) -> Field:
@@ -46,7 +45,7 @@ class Expressions:
         while isinstance(inner, exp.Paren):
             inner = inner.this
         if isinstance(inner, exp.Column) and not inner.is_star:
-            name, value = _column(inner, scope)
+            name, value = self._column(inner, scope)
         else:
             name, value = inner.output_name if isinstance(inner, exp.Cast | exp.Dot) else "", self.value(inner, scope)
         return Field(node.alias or name, value)
@@ -81,7 +80,7 @@ class Expressions:
             table = scope.table([part.name for part in node.parts[:-1]])
             return all_of(table.slots) if table else AMBIGUOUS
         if isinstance(node, exp.Column):
-            return _column(node, scope).value
+            return self._column(node, scope).value
         if isinstance(node, exp.Star):
             return LITERAL if isinstance(node.parent, exp.Count) else all_of(scope.row.slots)
         if isinstance(node, exp.Columns):
@@ -96,13 +95,12 @@ class Expressions:
             return all_of(rows.slots)
         return None
 
-
-def _column(node: exp.Column, scope: Scope) -> Field:
-    parts = [part.name for part in node.parts]
-    is_word = len(parts) == 1 and not node.this.args.get("quoted")
-    if is_word and parts[0].lower() in _PSEUDO_COLUMNS and not scope.row.known(parts[0]):
-        return Field(parts[0], LITERAL)
-    return scope.resolve(parts)
+    def _column(self, node: exp.Column, scope: Scope) -> Field:
+        parts = [part.name for part in node.parts]
+        is_word = len(parts) == 1 and not node.this.args.get("quoted")
+        if is_word and parts[0].lower() in self.variables and not scope.row.known(parts[0]):
+            return Field(parts[0], LITERAL)
+        return scope.resolve(parts)
 
 
 def _operands(node: exp.Expr) -> Iterator[tuple[exp.Expr, Step]]:

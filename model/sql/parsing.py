@@ -32,6 +32,9 @@ _SYNONYMS = {
 _MOVES_DATA = re.compile(
     r"(?:insert|merge|replace|create)\b(?!.*\b(?:function|procedure|trigger)\b).*\bselect\b", re.I | re.S
 )
+# Statements that SQLGlot reads as the name of a column.
+_BARE_COMMAND = re.compile(r"(?:abort|checkpoint|clear|discard|end|reload|reset|savepoint|start|vacuum)\b", re.I)
+_BATCH_END = re.compile(r"^([ \t]*)GO(?=[ \t\r]*$)", re.I | re.M)
 _TOKEN = re.compile(r"<Token token_type: [\w.]+, text: (.*?), line: .*>", re.DOTALL)
 _CLASS = re.compile(r"<class '[\w.]+\.(\w+)'>")
 
@@ -52,6 +55,8 @@ def dialect_named(name: str | None) -> str:
 def parse(sql: str, dialect: str | None) -> list[Parsed]:
     grammar = Dialect.get_or_raise(dialect_named(dialect))
     sql = sql.removeprefix("\ufeff")
+    if dialect_named(dialect) in ("tsql", "fabric"):
+        sql = _BATCH_END.sub(r"\1; ", sql)
     parsed = []
     for is_separator, group in groupby(_tokens(sql, grammar), lambda token: token.token_type == TokenType.SEMICOLON):
         if not is_separator:
@@ -90,6 +95,8 @@ def _is_no_statement(tree: exp.Expr, text: str) -> bool:
         return bool(_MOVES_DATA.match(text))
     if isinstance(tree, exp.Select):
         return not tree.expressions
+    if _BARE_COMMAND.match(text):
+        return False
     # To SQLGlot, any word or two are an expression.
     return isinstance(tree, exp.Condition | exp.Alias | exp.Star | exp.Tuple) and not isinstance(tree, exp.Query)
 

@@ -59,7 +59,7 @@ class Queries:
     def __init__(self, catalog: Catalog, dialect: str) -> None:
         self.catalog = catalog
         self.dialect = dialect
-        self.expressions = Expressions(dialect, self.read)
+        self.expressions = Expressions(dialect, catalog.variables, self.read)
         self._queries_read = 0
 
     def read(self, node: exp.Expr, outer: Scope) -> Relation:

@@ -57,7 +57,10 @@ def updated(tree: exp.Expr, target: exp.Expr, queries: Queries, outer: Scope) ->
         if table is not tree.this or target is table or tree.this.args.get("joins"):
             queries.add_table(table, scope)
     queries.filter(tree, scope, "where")
-    return scope.result(list(_assigned(tree.expressions, queries, scope)))
+    # MySQL can assign to the joined tables too, and those columns are not the target's.
+    others = {source.name[-1].lower() for source in scope.tables if source.name} - {target.alias_or_name.lower()}
+    assignments = [entry for entry in tree.expressions if entry.this.text("table").lower() not in others]
+    return scope.result(list(_assigned(assignments, queries, scope)))
 
 
 def target_of(tree: exp.Expr) -> exp.Expr:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
+from sqlglot.helper import ensure_list
 
 from model.mapping import Flow, Gap, Reason, Table, distinct
 from model.sql.catalog import Catalog, at_location, is_marked_temporary, local_name, parts_of
@@ -63,6 +64,9 @@ class Script:
                     yield from self._drop(table)
             case exp.Alter() if tree.kind in _TABLE_KINDS:
                 yield from self._alter(tree, scope)
+            case exp.Declare():
+                names = (name for item in tree.expressions for name in ensure_list(item.this))
+                self.catalog.variables.update(name.name.lower() for name in names if isinstance(name, exp.Identifier))
             case exp.Use():
                 self._use(tree)
 

@@ -1,0 +1,433 @@
+# Each case is a script and what its statements do, one line per fact:
+#   change target (columns) [partitions] <- sources
+#   column <- table.column SUBTYPES      (`*` is the whole output; a final `!` means masked)
+#   column ? reason
+# The tables that are known are in test_sql.py. The dialect is spark unless it is given.
+
+star over a known table:
+  sql: INSERT INTO copy SELECT * FROM customers
+  facts: |
+    append copy (id, Email, country) <- customers
+    id <- customers.id IDENTITY
+    Email <- customers.Email IDENTITY
+    country <- customers.country IDENTITY
+star over an unknown table:
+  sql: CREATE TABLE t AS SELECT *, a + 1 AS b FROM x
+  facts: |
+    create t (b) <- x
+    b <- x.a TRANSFORMATION
+    * ? ambiguous source
+a name reaches through the star of an unknown table:
+  sql: WITH s AS (SELECT * FROM x), unused AS (SELECT * FROM y WHERE z) SELECT a FROM s
+  facts: |
+    read (a) <- x
+    a <- x.a IDENTITY
+no guess between unknown tables:
+  sql: SELECT a, y.b FROM x CROSS JOIN y
+  facts: |
+    read (a, b) <- x, y
+    b <- y.b IDENTITY
+    a ? ambiguous source
+a known schema settles unqualified columns:
+  sql: SELECT EMAIL, other FROM customers c JOIN x ON c.id = x.owner
+  facts: |
+    read (Email, other) <- customers, x
+    Email <- customers.Email IDENTITY
+    other <- x.other IDENTITY
+    * <- customers.id JOIN
+    * <- x.owner JOIN
+a column that was never reported:
+  sql: SELECT phone FROM customers
+  facts: |
+    read (phone) <- customers
+    phone <- customers.phone IDENTITY
+insert by position:
+  sql: INSERT INTO totals SELECT customer_id, sum(amount) FROM orders GROUP BY 1 HAVING max(day) > 1 ORDER BY 2
+  facts: |
+    append totals (id, total) <- orders
+    id <- orders.customer_id IDENTITY
+    total <- orders.amount AGGREGATION
+    * <- orders.amount SORT
+    * <- orders.customer_id GROUP_BY
+    * <- orders.day FILTER
+insert with a column list:
+  sql: INSERT INTO totals (TOTAL, id) SELECT amount, 7 FROM orders
+  facts: |
+    append totals (total, id) <- orders
+    total <- orders.amount IDENTITY
+    id ? literal
+insert by name:
+  sql: INSERT INTO totals BY NAME SELECT amount AS total, id FROM orders
+  facts: |
+    append totals (total, id) <- orders
+    total <- orders.amount IDENTITY
+    id <- orders.id IDENTITY
+unknown columns are not placed by position:
+  sql: INSERT INTO totals SELECT *, a FROM x
+  facts: |
+    append totals (id, total) <- x
+    total <- x.a IDENTITY
+    id ? ambiguous source
+    * ? ambiguous source
+insert values:
+  sql: INSERT INTO totals VALUES (1, (SELECT max(a) FROM x)), (2, 3)
+  facts: |
+    append totals (id, total) <- x
+    total <- x.a AGGREGATION
+    id ? literal
+static partitions:
+  dialect: hive
+  sql: INSERT OVERWRITE TABLE t PARTITION (day=1, hour='2') SELECT a FROM x
+  facts: |
+    overwrite t (a, day, hour) [day=1/hour=2] <- x
+    a <- x.a IDENTITY
+    day ? literal
+    hour ? literal
+dynamic partitions:
+  dialect: hive
+  sql: INSERT OVERWRITE TABLE t PARTITION (day) SELECT a, b FROM x
+  facts: |
+    append t (a, day) <- x
+    a <- x.a IDENTITY
+    day <- x.b IDENTITY
+multi-insert:
+  dialect: hive
+  sql: FROM (SELECT a, b FROM x) s INSERT OVERWRITE TABLE t SELECT a WHERE b > 0 INSERT INTO TABLE u SELECT s.b
+  facts: |
+    overwrite t (a) <- x
+    a <- x.a IDENTITY
+    * <- x.b FILTER
+    append u (b) <- x
+    b <- x.b IDENTITY
+insert first:
+  dialect: snowflake
+  sql: INSERT FIRST WHEN a > 1 THEN INTO t (c) VALUES (b) SELECT a, b FROM x
+  facts: |
+    append t (c) <- x
+    c <- x.b IDENTITY
+    * <- x.a FILTER
+lateral view:
+  dialect: hive
+  sql: SELECT id, tag FROM x LATERAL VIEW explode(split(tags, ',')) e AS tag
+  facts: |
+    read (id, tag) <- x
+    id <- x.id IDENTITY
+    tag <- x.tags TRANSFORMATION
+transform script:
+  dialect: hive
+  sql: SELECT TRANSFORM(a) USING 'clean.py' AS (b, c) FROM x
+  facts: |
+    read (b, c) <- x
+    b <- x.a TRANSFORMATION
+    c <- x.a TRANSFORMATION
+unnest of two arrays:
+  dialect: trino
+  sql: SELECT u.p, q FROM x CROSS JOIN UNNEST(x.a, x.b) AS u (p, q)
+  facts: |
+    read (p, q) <- x
+    p <- x.a TRANSFORMATION
+    q <- x.b TRANSFORMATION
+unnest of structs:
+  dialect: bigquery
+  sql: SELECT item.price FROM `p.d.x` o, UNNEST(o.items) AS item
+  facts: |
+    read (price) <- p.d.x
+    price <- p.d.x.items TRANSFORMATION
+flatten:
+  dialect: snowflake
+  sql: SELECT id, f.value:name::string AS name FROM x, LATERAL FLATTEN(input => x.body) f
+  facts: |
+    read (id, name) <- x
+    id <- x.id IDENTITY
+    name <- x.body TRANSFORMATION
+star with exceptions:
+  dialect: bigquery
+  sql: SELECT * EXCEPT (id) REPLACE (md5(email) AS Email) FROM customers
+  facts: |
+    read (Email, country) <- customers
+    Email <- customers.Email TRANSFORMATION!
+    country <- customers.country IDENTITY
+struct members and lambdas:
+  sql: SELECT address.city, transform(x.items, i -> i.price * rate) AS prices FROM x
+  facts: |
+    read (city, prices) <- x
+    city <- x.address TRANSFORMATION
+    prices <- x.items TRANSFORMATION
+    prices <- x.rate TRANSFORMATION
+masked only on every path:
+  sql: SELECT upper(sha2(a, 256)) AS h, concat(md5(a), a) AS leak, count(b) AS n, count(*) AS total FROM x
+  facts: |
+    read (h, leak, n, total) <- x
+    h <- x.a TRANSFORMATION!
+    leak <- x.a TRANSFORMATION
+    n <- x.b AGGREGATION!
+    total ? literal
+conditions:
+  sql: SELECT CASE WHEN a > 0 THEN b END AS c, coalesce(d, 0) AS e, sum(f) FILTER (WHERE g) AS h FROM x
+  facts: |
+    read (c, e, h) <- x
+    c <- x.a CONDITIONAL
+    c <- x.b TRANSFORMATION
+    e <- x.d TRANSFORMATION
+    e <- x.d CONDITIONAL
+    h <- x.f AGGREGATION
+    h <- x.g CONDITIONAL
+windows:
+  dialect: postgres
+  sql: SELECT lag(a) OVER w AS l, rank() OVER (ORDER BY c) AS r FROM x WINDOW w AS (PARTITION BY b)
+  facts: |
+    read (l, r) <- x
+    l <- x.a TRANSFORMATION
+    l <- x.b WINDOW
+    r <- x.c WINDOW
+qualify:
+  dialect: snowflake
+  sql: SELECT a, row_number() OVER (ORDER BY b) AS n FROM x QUALIFY n = 1
+  facts: |
+    read (a, n) <- x
+    a <- x.a IDENTITY
+    n <- x.b WINDOW
+    * <- x.b FILTER
+order within aggregates:
+  dialect: postgres
+  sql: SELECT array_agg(a ORDER BY b) AS l, percentile_cont(0.5) WITHIN GROUP (ORDER BY c) AS m FROM x
+  facts: |
+    read (l, m) <- x
+    l <- x.a AGGREGATION
+    m <- x.c AGGREGATION
+    * <- x.b SORT
+an earlier alias in the select list:
+  sql: SELECT amount * 2 AS twice, twice + 1 AS more FROM orders
+  facts: |
+    read (twice, more) <- orders
+    twice <- orders.amount TRANSFORMATION
+    more <- orders.amount TRANSFORMATION
+grouping by an alias that hides its column:
+  sql: SELECT trim(a) AS a, b AS c FROM x GROUP BY ROLLUP (a, c)
+  facts: |
+    read (a, c) <- x
+    a <- x.a TRANSFORMATION
+    c <- x.b IDENTITY
+    * <- x.a GROUP_BY
+    * <- x.b GROUP_BY
+group by all:
+  sql: SELECT a, sum(b) AS s FROM x GROUP BY ALL
+  facts: |
+    read (a, s) <- x
+    a <- x.a IDENTITY
+    s <- x.b AGGREGATION
+    * <- x.a GROUP_BY
+union and except:
+  sql: SELECT a FROM x UNION ALL SELECT b FROM y EXCEPT SELECT c FROM z ORDER BY a
+  facts: |
+    read (a) <- x, y, z
+    a <- x.a IDENTITY
+    a <- y.b IDENTITY
+    * <- x.a SORT
+    * <- y.b SORT
+    * <- z.c FILTER
+union of unknown stars:
+  sql: SELECT a FROM (SELECT * FROM x UNION ALL SELECT * FROM y)
+  facts: |
+    read (a) <- x, y
+    a <- x.a IDENTITY
+    a ? ambiguous source
+subqueries:
+  sql: >
+    SELECT (SELECT max(amount) FROM orders WHERE customer_id = c.id) AS top FROM customers c
+    WHERE country IN (SELECT code FROM x) AND EXISTS (SELECT * FROM y WHERE y.mail = c.email)
+  facts: |
+    read (top) <- customers, orders, x, y
+    top <- orders.amount AGGREGATION
+    * <- customers.Email FILTER
+    * <- customers.country FILTER
+    * <- customers.id FILTER
+    * <- orders.customer_id FILTER
+    * <- x.code FILTER
+    * <- y.mail FILTER
+using:
+  sql: SELECT * FROM totals FULL JOIN customers USING (id)
+  facts: |
+    read (id, total, Email, country) <- customers, totals
+    id <- customers.id TRANSFORMATION
+    id <- totals.id TRANSFORMATION
+    total <- totals.total IDENTITY
+    Email <- customers.Email IDENTITY
+    country <- customers.country IDENTITY
+    * <- customers.id JOIN
+    * <- totals.id JOIN
+using between unknown tables:
+  sql: SELECT k FROM x JOIN y USING (k) LEFT JOIN z USING (k)
+  facts: |
+    read (k) <- x, y, z
+    k <- x.k IDENTITY
+    * <- x.k JOIN
+    * <- y.k JOIN
+    * <- z.k JOIN
+semi join:
+  sql: SELECT * FROM totals t LEFT SEMI JOIN x ON t.id = x.k
+  facts: |
+    read (id, total) <- totals, x
+    id <- totals.id IDENTITY
+    total <- totals.total IDENTITY
+    * <- totals.id JOIN
+    * <- x.k JOIN
+recursion moves values between columns:
+  dialect: postgres
+  sql: WITH RECURSIVE r (p, q, s) AS (SELECT a, b, c FROM x UNION ALL SELECT q, s, s FROM r) SELECT p FROM r
+  facts: |
+    read (p) <- x
+    p <- x.a IDENTITY
+    p <- x.b IDENTITY
+    p <- x.c IDENTITY
+a CTE named like the table it reads:
+  sql: WITH x AS (SELECT a AS b FROM x) SELECT b FROM x
+  facts: |
+    read (b) <- x
+    b <- x.a IDENTITY
+pivot:
+  sql: SELECT * FROM (SELECT a, k, v FROM x) PIVOT (sum(v) FOR k IN ('n' AS north, 's'))
+  facts: |
+    read (a, north, s) <- x
+    a <- x.a IDENTITY
+    north <- x.k CONDITIONAL
+    north <- x.v AGGREGATION
+    s <- x.k CONDITIONAL
+    s <- x.v AGGREGATION
+    * <- x.a GROUP_BY
+unpivot:
+  sql: SELECT quarter, sales FROM x UNPIVOT (sales FOR quarter IN (q1, q2))
+  facts: |
+    read (quarter, sales) <- x
+    sales <- x.q1 TRANSFORMATION
+    sales <- x.q2 TRANSFORMATION
+    quarter ? literal
+merge:
+  sql: >
+    MERGE INTO totals t USING (SELECT k, v, gone FROM x) s ON t.id = s.k
+    WHEN MATCHED AND s.gone THEN DELETE
+    WHEN MATCHED THEN UPDATE SET t.total = total + v
+    WHEN NOT MATCHED THEN INSERT (id, total) VALUES (k, v)
+  facts: |
+    unknown totals (total, id) <- totals, x
+    total <- totals.total TRANSFORMATION
+    total <- x.v IDENTITY+TRANSFORMATION
+    id <- x.k IDENTITY
+    * <- totals.id JOIN
+    * <- x.gone FILTER
+    * <- x.k JOIN
+merge star:
+  sql: MERGE INTO totals t USING x ON t.id = x.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *
+  facts: |
+    unknown totals (id, total) <- totals, x
+    id <- x.id IDENTITY
+    total <- x.total IDENTITY
+    * <- totals.id JOIN
+    * <- x.id JOIN
+update from:
+  dialect: postgres
+  sql: UPDATE totals t SET total = o.amount FROM orders o WHERE o.customer_id = t.id
+  facts: |
+    unknown totals (total) <- orders, totals
+    total <- orders.amount IDENTITY
+    * <- orders.customer_id FILTER
+    * <- totals.id FILTER
+update by alias:
+  dialect: tsql
+  sql: UPDATE t SET total = x.v FROM totals t JOIN x ON x.k = t.id
+  facts: |
+    unknown totals (total) <- totals, x
+    total <- x.v IDENTITY
+    * <- totals.id JOIN
+    * <- x.k JOIN
+delete:
+  sql: DELETE FROM totals WHERE id IN (SELECT k FROM x); DELETE FROM y
+  facts: |
+    unknown totals () <- totals, x
+    * <- totals.id FILTER
+    * <- x.k FILTER
+    unknown y ()
+upsert:
+  dialect: postgres
+  sql: INSERT INTO totals SELECT k, v FROM x ON CONFLICT (id) DO UPDATE SET total = totals.total + excluded.total
+  facts: |
+    unknown totals (id, total) <- totals, x
+    id <- x.k IDENTITY
+    total <- totals.total TRANSFORMATION
+    total <- x.v IDENTITY+TRANSFORMATION
+rows moved by a CTE:
+  dialect: postgres
+  sql: WITH moved AS (DELETE FROM x WHERE old RETURNING a) INSERT INTO t SELECT * FROM moved
+  facts: |
+    unknown x () <- x
+    * <- x.old FILTER
+    append t (a) <- x
+    a <- x.a IDENTITY
+a script knows the tables it has made:
+  sql: >
+    USE mart; SET spark.sql.shuffle.partitions = 4;
+    CREATE TABLE T (p INT) PARTITIONED BY (q STRING); INSERT INTO t SELECT a, b FROM raw.x;
+    CREATE OR REPLACE VIEW v (r, s) AS SELECT * FROM t; TRUNCATE TABLE t; DROP TABLE t;;
+  facts: |
+    create mart.T (p, q)
+    append mart.T (p, q) <- raw.x
+    p <- raw.x.a IDENTITY
+    q <- raw.x.b IDENTITY
+    overwrite mart.v (r, s) <- mart.T
+    r <- mart.T.p IDENTITY
+    s <- mart.T.q IDENTITY
+    overwrite mart.T ()
+    drop mart.T ()
+temporary views are seen through:
+  sql: CREATE TEMP VIEW v AS SELECT md5(a) AS h FROM x WHERE b; CREATE TABLE t AS SELECT * FROM v; DROP VIEW v
+  facts: |
+    create t (h) <- x
+    h <- x.a TRANSFORMATION!
+    * <- x.b FILTER
+temporary tables gather what is inserted:
+  dialect: tsql
+  sql: "SELECT a INTO #x FROM x; INSERT INTO #x SELECT b FROM y; SELECT * INTO t FROM #x"
+  facts: |
+    create t (a) <- x, y
+    a <- x.a IDENTITY
+    a <- y.b IDENTITY
+altered and renamed:
+  dialect: postgres
+  sql: >
+    ALTER TABLE totals DROP COLUMN id; ALTER TABLE totals ADD COLUMN note text;
+    ALTER TABLE totals RENAME COLUMN total TO amount; ALTER TABLE totals RENAME TO old
+  facts: |
+    overwrite old (amount, note) <- totals
+    amount <- totals.amount IDENTITY
+    note <- totals.note IDENTITY
+    drop totals ()
+paths:
+  sql: INSERT OVERWRITE DIRECTORY 's3a://lake/out/' SELECT a FROM parquet.`s3://lake/in`
+  facts: |
+    overwrite out (a) <- in
+    a <- in.a IDENTITY
+a declared variable is no column:
+  dialect: bigquery
+  sql: DECLARE since DATE DEFAULT CURRENT_DATE(); SELECT a FROM d.x WHERE b > since
+  facts: |
+    read (a) <- d.x
+    a <- d.x.a IDENTITY
+    * <- d.x.b FILTER
+batches:
+  dialect: tsql
+  sql: "DROP TABLE t\nGO\nDROP TABLE u\ngo\n"
+  facts: |
+    drop t ()
+    drop u ()
+housekeeping is passed over:
+  sql: RESET; CLEAR CACHE; REFRESH TABLE t; MSCK REPAIR TABLE t; SHOW TABLES; DROP TABLE t
+  facts: |
+    drop t ()
+an update of two tables:
+  dialect: mysql
+  sql: UPDATE t JOIN x ON t.k = x.k SET t.a = x.b, x.seen = 1
+  facts: |
+    unknown t (a) <- t, x
+    a <- x.b IDENTITY
+    * <- t.k JOIN
+    * <- x.k JOIN

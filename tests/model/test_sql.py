@@ -1,0 +1,175 @@
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from model.errors import InvalidError
+from model.mapping import Flow, Table
+from model.names import Name
+from model.sql import Statement, analyse, as_events, plain_mode
+
+CASES = yaml.safe_load(Path(__file__).with_name("sql_cases.yaml").read_text())
+REVENUE = (Path(__file__).parents[2] / "examples/sql/revenue.sql").read_text()
+SCHEMAS = {
+    "customers": ("id", "Email", "country"),
+    "orders": ("id", "customer_id", "amount", "day"),
+    "totals": ("id", "total"),
+}
+JOB = Name("scripts", "revenue")
+NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
+
+
+def find_table(parts: tuple[str, ...]) -> Table:
+    name = ".".join(parts)
+    return Table(Name("db", name), columns=SCHEMAS.get(name, ()))
+
+
+def facts(statement: Statement) -> Iterator[str]:
+    head = f"{statement.change} {statement.target.name}" if statement.target else "read"
+    partitions = "".join(f" [{partition}]" for partition in statement.partitions)
+    sources = " <- " + ", ".join(source.name for source in statement.sources) if statement.sources else ""
+    yield f"{head} ({', '.join(statement.columns)}){partitions}{sources}"
+    for column in (*statement.columns, None):
+        for flow in statement.flows:
+            if flow.column == column:
+                how = "+".join(flow.subtypes) + "!" * flow.masked
+                yield f"{column or '*'} <- {flow.source.name}.{flow.source_column} {how}"
+    yield from (f"{gap.column} ? {gap.reason}" for gap in statement.gaps)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_lineage(case: dict[str, str]) -> None:
+    statements = analyse(case["sql"], case.get("dialect", "spark"), find_table)
+    assert [fact for statement in statements for fact in facts(statement)] == case["facts"].splitlines()
+
+
+def test_flows_carry_the_expression_nearest_the_output() -> None:
+    sql = "SELECT twice FROM (SELECT amount * 2 AS twice FROM orders WHERE day > 3) s"
+    [statement] = analyse(f"-- doubled\n{sql};\n", None, find_table)
+    orders = Name("db", "orders")
+    assert statement.text == sql
+    assert statement.flows == (
+        Flow(orders, "day", None, "INDIRECT", ("FILTER",), origin="sql", expression="day > 3"),
+        Flow(orders, "amount", "twice", "DIRECT", ("TRANSFORMATION",), origin="sql", expression="amount * 2"),
+    )
+
+
+def test_long_generated_sql() -> None:
+    unions = " UNION ALL ".join(f"SELECT a FROM t{n}" for n in range(1000))
+    conditions = " OR ".join(f"a = {n}" for n in range(1000))
+    [statement] = analyse(f"SELECT a FROM ({unions}) s WHERE {conditions}", "trino", find_table)
+    assert (len(statement.sources), len(statement.flows)) == (1000, 2000)
+
+
+DOUBLING = ", ".join(f"c{n + 1} AS (SELECT *, * FROM c{n})" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("sql", "dialect", "message"),
+    [
+        ("SELECT 1;\nSELECT a FROM t WHERE (b", "spark", r"line 2, column 24: Expecting \)"),
+        ("SELECT a\nFROM t WHERE b = 'open", "spark", "line 2, column 18: a quote"),
+        ("SELECT 1;\n  hello world", None, "line 2, column 3"),
+        ("SELECT", None, "line 1, column 1"),
+        ("CREATE TABLE t WIBBLE WOBBLE AS SELECT a FROM x", "postgres", "line 1, column 1"),
+        ("SELECT 1", "klingon", "unknown SQL dialect 'klingon'; choose from .*postgres"),
+        ("SELECT " + "(" * 3000 + "1" + ")" * 3000, None, "nested too deeply|recursion depth"),
+        (f"WITH {DOUBLING} SELECT 1", None, "at most 20,000 columns"),
+    ],
+    ids=["bracket", "quote", "prose", "bare", "skimmed", "dialect", "deep", "wide"],
+)
+def test_refusals(sql: str, dialect: str | None, message: str) -> None:
+    with pytest.raises(InvalidError, match=message):
+        analyse(sql, dialect, find_table)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.sampled_from(list(CASES.values())), st.integers(0, 40), st.integers(1, 3))
+def test_damaged_sql_is_read_or_refused(case: dict[str, str], start: int, length: int) -> None:
+    words = case["sql"].split()
+    del words[start % len(words) : start % len(words) + length]
+    try:
+        statements = analyse(" ".join(words), case.get("dialect", "spark"), find_table)
+    except InvalidError:
+        return
+    assert all(flow.source in statement.sources for statement in statements for flow in statement.flows)
+    assert len(as_events(statements, JOB, NOON, None)) == len(statements) + 2
+
+
+@pytest.mark.parametrize(
+    ("sql", "mode"),
+    [
+        ("INSERT INTO t SELECT * FROM x;", "append"),
+        ("WITH s AS (SELECT 1) INSERT INTO t SELECT * FROM s", "append"),
+        ("INSERT OVERWRITE TABLE t SELECT * FROM x", "overwrite"),
+        ("FROM x INSERT OVERWRITE TABLE t SELECT a", "overwrite"),
+        ("INSERT OVERWRITE TABLE t PARTITION (day=1) SELECT * FROM x", "append"),
+        ("INSERT OVERWRITE TABLE t PARTITION (day) SELECT * FROM x", "append"),
+        ("/* dbt */ CREATE OR REPLACE TABLE t AS SELECT 1", "overwrite"),
+        ("TRUNCATE TABLE t", "overwrite"),
+        ("CREATE TABLE t AS SELECT replace(a, 'b', 'c') FROM x", None),
+        ("CREATE OR REPLACE TEMPORARY VIEW v AS SELECT 1", None),
+        ("CREATE OR REPLACE FUNCTION f AS 'F'", None),
+        ("INSERT INTO t REPLACE WHERE day = 1 SELECT * FROM x", None),
+        ("INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET a = 2", None),
+        ("MERGE INTO t USING x ON t.a = x.a WHEN NOT MATCHED THEN INSERT *", None),
+        ("TRUNCATE TABLE t; INSERT INTO t SELECT 1", None),
+        ("SELECT * FROM t", None),
+        ("INSERT INTO (", None),
+    ],
+)
+def test_plain_mode(sql: str, mode: str | None) -> None:
+    assert plain_mode(sql, "spark") == mode
+
+
+def events_of(sql: str, time: datetime = NOON) -> list[dict[str, Any]]:
+    return as_events(analyse(sql, "spark", find_table), JOB, time, "spark")
+
+
+def test_a_script_is_a_parent_run_around_its_statements() -> None:
+    start, first, second, end = events = events_of(REVENUE)
+    assert [(event["eventType"], datetime.fromisoformat(event["eventTime"]).microsecond) for event in events] == [
+        ("START", 0),
+        ("COMPLETE", 1),
+        ("COMPLETE", 2),
+        ("COMPLETE", 3),
+    ]
+    assert start["run"]["runId"] == end["run"]["runId"] == first["run"]["facets"]["parent"]["run"]["runId"]
+    assert len({event["run"]["runId"] for event in events}) == 3
+    assert {event["job"]["facets"]["jobType"]["integration"] for event in events} == {"SQL"}
+    assert [dataset["name"] for dataset in first["inputs"]] == ["customers", "orders"]
+    assert second["job"]["facets"]["sql"]["query"].startswith("INSERT OVERWRITE TABLE reports.country_revenue")
+
+
+def test_events_depend_on_the_script_and_the_time_alone() -> None:
+    assert events_of(REVENUE) == events_of(REVENUE, NOON.replace(tzinfo=None))
+    assert events_of(REVENUE)[0]["run"] != events_of(REVENUE, NOON.replace(hour=13))[0]["run"]
+
+
+def test_output_facets() -> None:
+    created, filled = (event["outputs"][0]["facets"] for event in events_of(REVENUE)[1:3])
+    assert [field["name"] for field in created["schema"]["fields"]] == ["email_hash", "country", "day", "revenue"]
+    assert created["columnLineage"]["fields"]["email_hash"]["inputFields"] == [
+        {
+            "namespace": "db",
+            "name": "customers",
+            "field": "Email",
+            "transformations": [
+                {"type": "DIRECT", "subtype": "TRANSFORMATION", "description": "SHA2(c.email, 256)", "masking": True}
+            ],
+        }
+    ]
+    assert "status" in {entry["field"] for entry in created["columnLineage"]["dataset"]}
+    assert "schema" not in filled
+    assert filled["lifecycleStateChange"]["lifecycleStateChange"] == "OVERWRITE"
+    assert filled["columnLineage"]["fields"]["currency"] == {"inputFields": []}
+
+
+def test_partitions_are_a_subset() -> None:
+    [output] = events_of("INSERT OVERWRITE t PARTITION (day='1/2') SELECT a FROM x")[1]["outputs"]
+    assert output["outputFacets"]["subset"]["outputCondition"]["locations"] == ["t/day=1%2F2"]
