@@ -48,7 +48,7 @@ MACHINE_TROUBLE = re.compile(
 # After a failed write, as on a full disk, Neo4j lives on but takes no more writes until it is restarted.
 BREAKDOWN = re.compile(r"^ERROR .*(?:Database panic|has been put into read-only mode)")
 # Progress, stack frames and the JVM's stock phrases say nothing about a cause.
-CHATTER = re.compile(r"^(?:INFO |WARN |\t+at |\t+\.\.\. |Error: Could not create|Error: A fatal|$)|-Xverify:none")
+CHATTER = re.compile(r"^(?:INFO |WARN |\t+at |\t+\.\.\. |Error: Could not create|Error: A fatal|$)")
 
 
 class Neo4jProcess:
@@ -111,4 +111,6 @@ def root_cause(output: Sequence[str]) -> str:
     """The most telling line of a failed start, without Java's class names."""
     causes = [line for line in output if line.startswith("Caused by: ")]
     telling = [line for line in output if MACHINE_TROUBLE.search(line)] or causes or list(output)
-    return re.sub(r"^(?:ERROR |Caused by: |(?:\w+\.)+[\w$]+: )+", "", telling[-1].strip())[:400].rstrip(".")
+    # This exception's message is a bare path.
+    cause = telling[-1].strip().replace("java.nio.file.AccessDeniedException:", "Permission denied:")
+    return re.sub(r"^(?:ERROR |Caused by: |(?:\w+\.)+[\w$]+: )+", "", cause)[:400].rstrip(".")

@@ -156,6 +156,14 @@ class TestBeforeItRuns:
         assert server.pid is None
         assert not (data / "neo4j.pid").exists()
 
+    def test_an_unreadable_store_is_not_taken_for_a_damaged_one(self, manage: Manage, tmp_path: Path) -> None:
+        complaints = (
+            "echo 'ERROR Error reading transaction logs, recovery not possible.';"
+            "echo 'Caused by: java.nio.file.AccessDeniedException: transactions/neo4j'; exit 2"
+        )
+        message = refusal(manage(java=script(tmp_path / "complaining", complaints)).start)
+        assert message.startswith("Neo4j did not start: Permission denied: transactions/neo4j. Its logs are in")
+
     def test_a_stop_from_another_thread_ends_a_waiting_start(self, manage: Manage, tmp_path: Path) -> None:
         server = manage(java=script(tmp_path / "never-ready", "exec sleep 600"))
         with ThreadPoolExecutor(1) as pool:
