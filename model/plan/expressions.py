@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from model.plan import text
+from model.plan.lambdas import variables_by_array
 from model.plan.lineage import CONSTANT, Lineage, Packing, combined, either, steered, unknown
 from model.plan.members import member, packed
 from model.plan.nodes import Node, Tree, fold, id_of, kind_of, name_of, name_parts, type_of
@@ -45,12 +46,11 @@ class Tracer:
         self._subquery = subquery
         self._references = references
         self._shared: list[Lineage] = []
+        self._variables: dict[int, list[str]] = {}
+        self._elements: dict[str, Lineage] = {}
 
     def value(self, tree: Tree) -> Lineage:
-        self._shared = []
-        if any(kind_of(node) == "With" for node in tree):
-            tree = fold(tree, _definitions_first)
-        return fold(tree, self._visit, RUNTIME_FILTERS)
+        return fold(self._prepared(tree), self._visit, RUNTIME_FILTERS)
 
     def values(self, trees: list[Tree] | None) -> list[Lineage]:
         return [self.value(tree) for tree in trees or ()]
@@ -65,7 +65,7 @@ class Tracer:
             found.extend(arguments)
             return CONSTANT
 
-        fold(tree, visit, RUNTIME_FILTERS)
+        fold(self._prepared(tree), visit, RUNTIME_FILTERS)
         return found
 
     def column(self, tree: Tree) -> Column:
@@ -80,7 +80,20 @@ class Tracer:
             return replace(column, type=source.type, fields=source.fields)
         return replace(column, type=_result_type(tree))
 
+    def _prepared(self, tree: Tree) -> Tree:
+        """Sees to it that every name which the expression defines for itself is known before it is used."""
+        kinds = set(map(kind_of, tree))
+        self._shared = []
+        self._variables = variables_by_array(tree) if "LambdaFunction" in kinds else {}
+        return fold(tree, _definitions_first) if "With" in kinds else tree
+
     def _visit(self, node: Node, arguments: list[Lineage]) -> Lineage:
+        value = self._value_of(node, arguments)
+        for variable in self._variables.get(id(node), ()):
+            self._elements[variable] = value
+        return value
+
+    def _value_of(self, node: Node, arguments: list[Lineage]) -> Lineage:
         kind = kind_of(node)
         if kind == "AttributeReference":
             return self._attribute(node)
@@ -88,6 +101,8 @@ class Tracer:
             return Lineage(formula=text.lasting_literal(node), label=text.literal(node))
         if kind == "OuterReference":
             return self._attribute(node["e"][0])
+        if kind == "NamedLambdaVariable":
+            return self._elements.get(id_of(node["exprId"]), CONSTANT).called(text.written(node, []).sql)
         if kind in SUBQUERIES:
             return self._result_of_subquery(node)
         if kind in RUNTIME_FILTERS:
@@ -101,9 +116,9 @@ class Tracer:
             del self._shared[1 - len(arguments) :]
             return arguments[-1] if len(arguments) == 2 else unknown(kind).called("…")
         elif kind == "GetStructField" and not node.get("name"):
-            if arguments[0].members:
-                return member(arguments[0], node["ordinal"]).through("TRANSFORMATION")
             node = node | {"name": self._member_name(arguments[0], node["ordinal"])}
+            if arguments[0].members and not node["name"]:
+                return member(arguments[0], node["ordinal"]).through("TRANSFORMATION")
         return replace(
             _applied(node, arguments),
             formula=text.written(node, [argument.formula for argument in arguments]),
@@ -121,7 +136,8 @@ class Tracer:
 
     def _member_name(self, struct: Lineage, ordinal: int) -> str | None:
         """The optimiser drops the names of struct members, but the column's type still has them."""
-        fields = next((c.fields for c in self.scope.values() if c.fields and c.name == struct.label.sql), ())
+        structs = (column for column in self.scope.values() if column.fields)
+        fields = next((each.fields for each in structs if struct.label.sql in (each.name, each.lineage.label.sql)), ())
         return fields[ordinal] if ordinal < len(fields) else None
 
     def _result_of_subquery(self, node: Node) -> Lineage:
@@ -138,7 +154,7 @@ class Tracer:
 def _applied(node: Node, arguments: list[Lineage]) -> Lineage:
     """How the arguments of one function reach its result."""
     kind = kind_of(node)
-    if text.is_wrapper(node) or kind == "SortOrder":
+    if text.is_wrapper(node) or kind in ("SortOrder", "LambdaFunction"):
         return arguments[0]
     if kind in RANKS:
         return combined(arguments).through("WINDOW")
@@ -160,6 +176,10 @@ def _applied(node: Node, arguments: list[Lineage]) -> Lineage:
             return steered(function, [window], "WINDOW")
         case "GetStructField" | "GetArrayStructFields", [struct]:
             return member(struct, node["ordinal"]).through("TRANSFORMATION")
+        case "ArrayTransform" | "ArrayExists" | "ArrayForAll" | "ZipWith", [*_, function]:
+            return function.through("TRANSFORMATION")
+        case "ArrayAggregate", [_, *parts]:
+            return combined(parts).through("TRANSFORMATION")
         case "Grouping" | "GroupingID", _:
             return steered(CONSTANT, arguments)
         case "TypedNullLiteral" | "TypeOf", _:

@@ -41,6 +41,7 @@ class Naming:
         self._tables = {table.name: table for table in sorted(inputs, key=lambda each: (each.name, each.columns))}
         mentioned = _only_mentioned(reported, self._tables)
         self._named: dict[str, set[Name]] = {}
+        self._schemas = {name: _folded(table.columns) for name, table in self._tables.items()}
         self._candidates = {leaf.key: self._fitting(leaf, mentioned) for leaf in plan.leaves}
         self._tables |= mentioned
         if output and plan.targets:
@@ -75,7 +76,7 @@ class Naming:
         columns = _folded(leaf.columns)
         found = {name for name, table in mentioned.items() if leaf.pruned or columns & _folded(table.columns)}
         for name, table in self._tables.items():
-            known = _folded(table.columns)
+            known = self._schemas[name]
             if not known:
                 fits = not self._plan.has_unseen_reads
             elif leaf.pruned and columns <= known:
@@ -117,11 +118,15 @@ class Naming:
             possible = [leaf for leaf in leaves if flow.source in self._named.get(leaf, self._candidates[leaf])]
             if len(possible) == 1:
                 proven[possible[0]].add(flow.source)
-        for leaf, names in proven.items():
-            # Several names are one read of several paths, unless the listener has mixed up leaves that it could be.
-            rivals = [other for other in self._candidates if other != leaf and names & self._candidates[other]]
-            if len(names) == 1 or not rivals:
-                self._named.setdefault(leaf, names)
+        # The listener has false edges of its own, as through `stack`. They prove nothing if they leave an input unread.
+        named = {leaf: names for leaf, names in proven.items() if not self._is_mix_up(leaf, names)} | self._named
+        readable = {name for leaf, candidates in self._candidates.items() for name in named.get(leaf, candidates)}
+        if self._plan.has_unseen_reads or all(self._candidates[leaf] <= readable for leaf in proven):
+            self._named = named
+
+    def _is_mix_up(self, leaf: str, names: set[Name]) -> bool:
+        """Several names for a leaf are one read of several paths only if no other leaf could have one of them."""
+        return len(names) > 1 and any(names & others for other, others in self._candidates.items() if other != leaf)
 
     def _name_by_elimination(self) -> None:
         """Every listed leaf is one of the inputs, and every input is read by some leaf."""

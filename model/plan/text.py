@@ -51,6 +51,7 @@ FUNCTIONS = {
     "DateFormatClass": "date_format",
     "HyperLogLogPlusPlus": "approx_count_distinct",
     "Murmur3Hash": "hash",
+    "NaNvl": "nanvl",
     "PosExplode": "posexplode",
     "RegExpExtract": "regexp_extract",
     "RegExpReplace": "regexp_replace",
