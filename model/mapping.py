@@ -59,11 +59,27 @@ class Table(Struct, frozen=True):
     columns: tuple[str, ...] = ()
 
 
+class Field(Struct, frozen=True, omit_defaults=True):
+    """A column of a schema. Members of structs, arrays and maps nest in `fields`."""
+
+    name: str
+    type: str | None = None
+    description: str | None = None
+    fields: "tuple[Field, ...] | None" = None
+
+
 class Mapping(Struct, frozen=True, array_like=True):
+    """Column names are as the producer spelled them; views match them to the dataset's schema.
+
+    `unexplained` is why any other column without a flow is a gap. It is None for a write that moves no data.
+    """
+
     target: Name
     sources: tuple[tuple[Name, Origin], ...] = ()
     flows: tuple[Flow, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    schema: tuple[Field, ...] = ()
+    unexplained: Reason | None = None
 
 
 def joined(first: Flow, second: Flow) -> Flow:

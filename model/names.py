@@ -68,11 +68,11 @@ def name_key(name: Name) -> int:
 
 @lru_cache(maxsize=4096)
 def run_id(spelling: str) -> str:
-    """UUIDs have one spelling; any other id is opaque."""
+    """UUIDs have one spelling. Any other id is opaque, and is shortened if an index could not hold it."""
     try:
         return str(UUID(spelling.lower()))
     except ValueError:
-        return spelling
+        return spelling if len(spelling) <= 1000 else f"{spelling[:900]}~{key_of(spelling):x}"
 
 
 @lru_cache(maxsize=4096)
@@ -135,3 +135,10 @@ def folder_of(file: Name) -> Name | None:
 
 def is_data_file(name: Name) -> bool:
     return is_path(name) and bool(_DATA_FILE.search(name.name))
+
+
+def table_likeness(name: Name) -> int:
+    """Orders a dataset's names: a table's, then what may be a table in a bucket's root, then a path."""
+    if is_path(name) or name.name.startswith("/"):
+        return int("." in name.name and "/" not in name.name)
+    return 2

@@ -4,10 +4,20 @@
 functions first work out which dataset each leaf reads, and only then speak of datasets.
 """
 
-from model.plan.naming import clues_from
+from model.plan.naming import clue_keys, clues_from
 from model.plan.operators import Operator, operators
 from model.plan.parsing import Plan, parse_plan
 from model.plan.recovery import Recovery, recover
 from model.plan.relations import OperatorColumn
 
-__all__ = ["Operator", "OperatorColumn", "Plan", "Recovery", "clues_from", "operators", "parse_plan", "recover"]
+__all__ = [
+    "Operator",
+    "OperatorColumn",
+    "Plan",
+    "Recovery",
+    "clue_keys",
+    "clues_from",
+    "operators",
+    "parse_plan",
+    "recover",
+]

@@ -26,6 +26,15 @@ def clues_from(plan: Plan, inputs: Sequence[Table], reported: Sequence[Flow]) ->
     return clues
 
 
+def clue_keys(plan: Plan) -> list[str]:
+    """The keys under which a clue could name one of the plan's leaves."""
+    return [key for leaf in plan.leaves for key in _keys_of(leaf)]
+
+
+def _keys_of(leaf: Leaf) -> list[str]:
+    return [*leaf.ids, _catalog_key(leaf)] if leaf.table else list(leaf.ids)
+
+
 class Naming:
     """The datasets that each leaf surely reads. There are several where one read lists several paths."""
 
@@ -147,8 +156,7 @@ class Naming:
         for leaf in self._plan.leaves:
             if leaf.key in self._named:
                 continue
-            keys = [*leaf.ids, _catalog_key(leaf)] if leaf.table else leaf.ids
-            if clue := next((clues[key] for key in keys if key in clues), None):
+            if clue := next((clues[key] for key in _keys_of(leaf) if key in clues), None):
                 names = {clue.name, *clue.aliases}
                 same = (table for table in self._tables.values() if not names.isdisjoint((table.name, *table.aliases)))
                 table = next(same, clue)

@@ -1,0 +1,142 @@
+"""What in one dataset's recent history could explain a wrong table downstream."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+from typing import Any, NamedTuple
+
+from model.facets import Assertion
+from model.times import SECOND
+from model.versions import Revision, edges_of
+from model.writes import Write
+
+ROW_JUMP = 2.0  # times the usual count, either way
+LATE = 1.5  # times the usual interval
+
+
+class Cause(NamedTuple):
+    kind: str
+    time: int
+    run: str | None
+    job: int | None
+    summary: str
+    evidence: dict[str, Any]
+
+
+class Recent(NamedTuple):
+    """Earliest first, but `checks` (run, time, assertions) latest first. `columns` is None if all of them matter."""
+
+    revisions: Sequence[Revision]
+    failures: Sequence[Write]
+    checks: Sequence[tuple[str, int, Sequence[Assertion]]]
+    columns: Collection[str] | None
+
+    def concerns(self, column: str | None) -> bool:
+        return self.columns is None or column is None or column.lower() in self.columns
+
+
+def causes(recent: Recent, needed_at: Sequence[int]) -> Iterator[Cause]:
+    """`needed_at` are the moments at which the dataset should have been fresh."""
+    settled = [r.write for r in recent.revisions if r.write.status == "settled" and not r.write.declared]
+    last = settled[-1] if settled else None
+    if recent.failures and (not last or recent.failures[-1].effect > last.effect):
+        yield _about(recent.failures[-1], "failed write", "the latest attempt to write it failed")
+    if last and not last.confirmed:
+        yield _about(
+            last, "unconfirmed write", "the latest write said COMPLETE but reported no rows; it may have failed"
+        )
+    yield from _failed_assertions(recent)
+    yield from _changed_mapping(recent)
+    yield from _changed_schema(recent)
+    if last:
+        yield from _row_jump([write for write in settled if write.job == last.job and write.mode == last.mode])
+        yield from _lateness(settled, needed_at)
+
+
+def _about(write: Write, kind: str, summary: str, **evidence: Any) -> Cause:
+    return Cause(kind, write.effect, None if write.declared else write.run, write.job, summary, evidence)
+
+
+def _failed_assertions(recent: Recent) -> Iterator[Cause]:
+    judged: set[tuple[str, str | None]] = set()
+    for run, time, assertions in recent.checks:
+        for check in assertions:
+            if (check.assertion, check.column) not in judged and not check.success and recent.concerns(check.column):
+                summary = f"{check.assertion} failed" + (f" on {check.column}" if check.column else "")
+                evidence = {"assertion": check.assertion, "column": check.column, "severity": check.severity}
+                yield Cause("failed assertion", time, run, None, summary, evidence)
+        judged.update((check.assertion, check.column) for check in assertions)
+
+
+def _changed_mapping(recent: Recent) -> Iterator[Cause]:
+    for revision in reversed(recent.revisions):
+        if revision.previous and revision.write.status == "settled":
+            before, after = edges_of(revision.previous), edges_of(revision.mapping)
+            added, removed = (
+                sorted(_edge_text(*edge) for edge in edges if recent.concerns(edge[2]))
+                for edges in (after - before, before - after)
+            )
+            if added or removed:
+                summary = _listed(gained=added, lost=removed)
+                yield _about(revision.write, "changed mapping", summary, added=added, removed=removed)
+                return
+
+
+def _edge_text(source: str, source_column: str | None, column: str | None, flows: bool) -> str:
+    return source if source_column is None else f"{source}.{source_column} {'->' if flows else '~>'} {column or '*'}"
+
+
+def _changed_schema(recent: Recent) -> Iterator[Cause]:
+    for revision in reversed(recent.revisions):
+        if change := revision.schema_change:
+            added, removed = (
+                [c for c in columns if recent.concerns(c)] for columns in (change["added"], change["removed"])
+            )
+            retyped = [
+                f"{r['column']} from {r['before']} to {r['after']}"
+                for r in change["retyped"]
+                if recent.concerns(r["column"])
+            ]
+            if added or removed or retyped:
+                yield _about(
+                    revision.write, "changed schema", _listed(added=added, removed=removed, retyped=retyped), **change
+                )
+                return
+
+
+def _listed(**groups: list[str]) -> str:
+    shown = {verb: items[:3] + [f"{len(items) - 3} more"] * (len(items) > 3) for verb, items in groups.items() if items}
+    return "; ".join(f"{verb} {', '.join(items)}" for verb, items in shown.items())
+
+
+def _row_jump(writes: list[Write]) -> Iterator[Cause]:
+    earlier = [write.rows for write in writes[:-1] if write.rows is not None]
+    if earlier and (rows := writes[-1].rows) is not None:
+        usual = median(earlier)
+        if rows != usual and not usual / ROW_JUMP < rows < usual * ROW_JUMP:
+            yield _about(
+                writes[-1], "row count jump", f"{rows:,} rows, where {usual:,.0f} are usual", rows=rows, usualRows=usual
+            )
+
+
+def _lateness(writes: list[Write], needed_at: Sequence[int]) -> Iterator[Cause]:
+    for moment in needed_at:
+        earlier = [write for write in writes if write.effect <= moment]
+        if len(earlier) < 3 or earlier[-1].streaming:
+            continue
+        usual, age = median(b.effect - a.effect for a, b in pairwise(earlier)), moment - earlier[-1].effect
+        if age > LATE * usual > 60 * SECOND:
+            summary = f"went {_hours(age)} without a write, where {_hours(usual)} is usual"
+            yield _about(earlier[-1], "late input", summary, ageSeconds=age / SECOND, usualSeconds=usual / SECOND)
+            return
+
+
+def _hours(micros: float) -> str:
+    minutes = micros / SECOND / 60
+    return (
+        f"{minutes:.0f} min"
+        if minutes < 120
+        else f"{minutes / 60:.0f} h"
+        if minutes < 4320
+        else f"{minutes / 1440:.0f} days"
+    )

@@ -1,0 +1,131 @@
+"""The `columnLineage` and `lineage` facets, in all their encodings, read into flows."""
+
+from collections.abc import Callable, Iterator
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from model.mapping import WHOLE_DATASET, Flow, FlowType, distinct
+from model.memo import once_per_content
+from model.names import Name, plain
+
+
+class Lineage(Struct, eq=False):
+    """What a facet says of one output. `literals` are columns said to have no source."""
+
+    sources: frozenset[Name] = frozenset()
+    flows: tuple[Flow, ...] = ()
+    literals: frozenset[str] = frozenset()
+
+    def plus(self, other: "Lineage") -> "Lineage":
+        flows = distinct(self.flows + other.flows)
+        return Lineage(self.sources | other.sources, flows, self.literals | other.literals)
+
+    def renamed(self, rename: Callable[[Name], Name]) -> "Lineage":
+        names = {source: rename(source) for source in self.sources}
+        flows = distinct(replace(flow, source=names[flow.source]) for flow in self.flows)
+        return Lineage(frozenset(names.values()), flows, self.literals)
+
+
+class _Transformation(Struct):
+    type: str | None = None
+    subtype: str | None = None
+    description: str | None = None
+    masking: bool | None = None
+
+
+class _Source(Struct):
+    namespace: str | None = None
+    name: str | None = None
+    field: str | None = None
+    type: str | None = None
+    transformations: list[_Transformation] | None = None
+
+    def dataset(self) -> Name | None:
+        # Airflow gives a source that it could not resolve an empty name.
+        return plain(Name(self.namespace or "default", self.name)) if self.name and self.type != "JOB" else None
+
+
+class _Column(Struct, rename="camel"):
+    input_fields: list[_Source] | None = None
+    inputs: list[_Source] | None = None
+    transformation_type: str | None = None
+    transformation_description: str | None = None
+
+
+class _ColumnLineageFacet(Struct):
+    fields: dict[str, _Column] | None = None
+    dataset: list[_Source] | None = None
+
+
+class _Entry(_Source):
+    inputs: list[_Source] | None = None
+    fields: dict[str, _Column] | None = None
+
+
+class _LineageJobFacet(Struct):
+    entries: list[_Entry] | None = None
+
+
+@once_per_content(4_000_000)
+def read_column_lineage(raw: bytes) -> Lineage:
+    facet = msgspec.json.decode(raw, type=_ColumnLineageFacet, strict=False)
+    return _lineage(facet.fields or {}, facet.dataset or [])
+
+
+def read_dataset_lineage(raw: bytes) -> Lineage:
+    facet = msgspec.json.decode(raw, type=_Entry, strict=False)
+    return _lineage(facet.fields or {}, facet.inputs or [])
+
+
+def read_job_lineage(raw: bytes) -> dict[Name | None, Lineage]:
+    """Lineage by target. What flows into a job rather than a dataset stands under None."""
+    targets: dict[Name | None, Lineage] = {}
+    for entry in msgspec.json.decode(raw, type=_LineageJobFacet, strict=False).entries or []:
+        target, lineage = entry.dataset(), _lineage(entry.fields or {}, entry.inputs or [])
+        targets[target] = targets[target].plus(lineage) if target in targets else lineage
+    return targets
+
+
+def _lineage(columns: dict[str, _Column], whole: list[_Source]) -> Lineage:
+    sources: set[Name] = set()
+    flows: list[Flow] = []
+    for column, entry in columns.items():
+        for source in entry.input_fields or entry.inputs or []:
+            if dataset := source.dataset():
+                sources.add(dataset)
+                flows += _flows_into(column, entry, dataset, source)
+    for source in whole:
+        if dataset := source.dataset():
+            sources.add(dataset)
+            if source.field:
+                subtypes = {step.subtype.upper() for step in source.transformations or [] if step.subtype}
+                flows.append(Flow(dataset, source.field, None, "INDIRECT", tuple(sorted(subtypes))))
+    literals = frozenset(column for column, entry in columns.items() if entry.inputs == [])
+    return Lineage(frozenset(sources), distinct(flows), literals)
+
+
+def _flows_into(column: str, entry: _Column, dataset: Name, source: _Source) -> Iterator[Flow]:
+    if not source.field:
+        return
+    if not source.transformations:
+        masked = (entry.transformation_type or "").upper() == "MASKED"
+        yield Flow(
+            dataset, source.field, column, "UNKNOWN", (), masked, "reported", entry.transformation_description or None
+        )
+    for step in source.transformations or []:
+        claimed, subtype = (step.type or "").upper(), (step.subtype or "").upper()
+        whole = subtype in WHOLE_DATASET
+        kind: FlowType = (
+            "INDIRECT" if whole or claimed == "INDIRECT" else "DIRECT" if claimed == "DIRECT" else "UNKNOWN"
+        )
+        yield Flow(
+            dataset,
+            source.field,
+            None if whole else column,
+            kind,
+            (subtype,) if subtype else (),
+            bool(step.masking) and kind != "INDIRECT",
+            expression=step.description or None,
+        )

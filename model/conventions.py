@@ -1,0 +1,102 @@
+"""The settings that change what events mean. The graph is a function of the events and of these."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from model.names import Name, plain, plain_namespace
+
+Mode = Literal["overwrite", "append", "drop", "unknown"]
+SHARED_SHELLS = ("databricks_shell", "pyspark_shell", "spark_shell")
+
+
+@lru_cache(maxsize=1024)
+def wildcard(pattern: str) -> re.Pattern[str]:
+    """`*` stands for any text. Each but the last commits to its first match, so matching never backtracks far."""
+    first, *rest = map(re.escape, pattern.split("*"))
+    middle = "".join(f"(?>(.*?){part})" for part in rest[:-1])
+    return re.compile(first + middle + (f"(.*){rest[-1]}" if rest else ""), re.DOTALL)
+
+
+class _Rule(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Datasets(_Rule):
+    """The datasets of one namespace whose names fit a pattern."""
+
+    namespace: str
+    name: str = "*"
+
+    def match(self, dataset: Name) -> re.Match[str] | None:
+        if dataset.namespace != plain_namespace(self.namespace):
+            return None
+        return wildcard(plain(Name(self.namespace, self.name)).name).fullmatch(dataset.name)
+
+
+class Alias(Datasets):
+    same_as: Datasets
+
+    @model_validator(mode="after")
+    def _wildcards_pair_up(self) -> "Alias":
+        if self.name.count("*") != self.same_as.name.count("*"):
+            raise ValueError("`name` and `same_as.name` need the same number of `*`")
+        return self
+
+    def other_name(self, dataset: Name) -> Name | None:
+        if not (match := self.match(dataset)):
+            return None
+        parts = zip(self.same_as.name.split("*"), (*match.groups(), ""), strict=True)
+        return plain(Name(self.same_as.namespace, "".join(fixed + free for fixed, free in parts)))
+
+
+class WriteMode(Datasets):
+    mode: Literal["overwrite", "append", "unknown"]
+
+
+class JobName(_Rule):
+    """Folds dated or per-query job names: what `pattern` matches becomes `replacement`."""
+
+    pattern: re.Pattern[str]
+    replacement: str = ""
+    namespace: str = "*"
+
+    @model_validator(mode="after")
+    def _replacement_fits(self) -> "JobName":
+        try:
+            self.pattern.sub(self.replacement, "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"`replacement`: {error}") from None
+        return self
+
+
+class Conventions(BaseModel):
+    aliases: list[Alias] = Field([], description="Names that are one dataset although no event says so.")
+    job_names: list[JobName] = Field([], description="Patterns that fold dated or per-query job names into one job.")
+    write_modes: list[WriteMode] = Field([], description="The write mode of datasets whose events misreport it.")
+    shared_shells: list[str] = Field(
+        list(SHARED_SHELLS), description="Spark application names that many unrelated jobs share."
+    )
+
+    def other_names(self, dataset: Name) -> list[Name]:
+        return [other for alias in self.aliases if (other := alias.other_name(dataset))]
+
+    def job(self, job: Name) -> Name:
+        for rule in self.job_names:
+            if wildcard(rule.namespace).fullmatch(job.namespace):
+                job = Name(job.namespace, rule.pattern.sub(rule.replacement, job.name) or job.name)
+        return job
+
+    def mode(self, names: list[Name]) -> Mode | None:
+        return next((rule.mode for rule in self.write_modes if any(map(rule.match, names))), None)
+
+    def is_shell(self, job: Name) -> bool:
+        # The listener sends `PySparkShell` as `py_spark_shell`.
+        return _letters(job.name) in map(_letters, self.shared_shells)
+
+
+@lru_cache(maxsize=4096)
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

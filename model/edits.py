@@ -1,0 +1,103 @@
+"""People's corrections. An edit travels as a facet of an ordinary event, so it is journalled and exported like one."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from model.names import Name
+from model.times import rfc3339
+
+EDIT_FACET = "upriver_edit"
+Action = Literal["addEdge", "hideEdge", "setTag", "removeTag", "retireJob", "undo"]
+NEEDS: dict[Action, tuple[str, ...]] = {
+    "addEdge": ("source", "target"),
+    "hideEdge": ("source", "target"),
+    "setTag": ("target", "key"),
+    "removeTag": ("target", "key"),
+    "retireJob": ("job",),
+    "undo": ("undoes",),
+}
+
+
+class Place(Struct, frozen=True):
+    """A dataset or one of its columns, or a job."""
+
+    namespace: str
+    name: str
+    column: str | None = None
+
+    @property
+    def whole(self) -> Name:
+        return Name(self.namespace, self.name)
+
+
+class Edit(Struct, frozen=True, omit_defaults=True):
+    action: Action
+    author: str
+    reason: str
+    source: Place | None = None
+    target: Place | None = None
+    job: Place | None = None
+    type: Literal["DIRECT", "INDIRECT"] = "DIRECT"
+    masked: bool = False
+    key: str | None = None
+    value: str | None = None
+    undoes: str | None = None
+    # These two are the carrying event's.
+    id: str = ""
+    time: int = 0
+
+    def __post_init__(self) -> None:
+        for needed in NEEDS[self.action]:
+            if not getattr(self, needed):
+                raise ValueError(f"{self.action} needs `{needed}`")
+        if any(place and not place.name for place in (self.source, self.target, self.job)):
+            raise ValueError("`name` is empty")
+        if self.source and self.target and self.target.column and not self.source.column:
+            raise ValueError("an edge into a column needs `source.column`")
+
+    @property
+    def thing(self) -> tuple[object, ...]:
+        if self.action == "retireJob":
+            return (self.job,)
+        return (self.source, self.target, None) if self.action.endswith("Edge") else (None, self.target, self.key)
+
+    def datasets(self) -> list[Name]:
+        return [place.whole for place in (self.source, self.target) if place]
+
+    def renamed(self, rename: Callable[[Name], Name]) -> "Edit":
+        source, target = (place and Place(*rename(place.whole), place.column) for place in (self.source, self.target))
+        return replace(self, source=source, target=target)
+
+
+def in_force(edits: Iterable[Edit]) -> list[Edit]:
+    """The latest edit of each thing, among those that were not undone."""
+    latest: dict[tuple[object, ...], Edit] = {}
+    undone: set[str | None] = set()
+    for edit in sorted(edits, key=lambda edit: (edit.time, edit.id), reverse=True):
+        if edit.id in undone:
+            continue
+        if edit.action == "undo":
+            undone.add(edit.undoes)
+        else:
+            latest.setdefault(edit.thing, edit)
+    return list(latest.values())[::-1]
+
+
+def as_event(edit: Edit, about: Place, time: int) -> dict[str, Any]:
+    from openlineage.client.event_v2 import DatasetEvent, Job, JobEvent, StaticDataset
+    from openlineage.client.serde import Serde
+
+    producer = "urn:upriver:edit"
+    facets = {EDIT_FACET: {"_producer": producer, "_schemaURL": producer, **msgspec.to_builtins(edit)}}
+    event = (
+        JobEvent(eventTime=rfc3339(time), producer=producer, job=Job(*about.whole))
+        if edit.job
+        else DatasetEvent(eventTime=rfc3339(time), producer=producer, dataset=StaticDataset(*about.whole))
+    )
+    built: dict[str, Any] = Serde.to_dict(event)
+    built["job" if edit.job else "dataset"]["facets"] = facets
+    return built

@@ -1,0 +1,231 @@
+"""Facet maps, read once per distinct content. A broken facet costs that facet alone."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct, field
+
+from model.column_lineage import read_column_lineage, read_dataset_lineage, read_job_lineage
+from model.edits import EDIT_FACET, Edit
+from model.mapping import Field
+from model.memo import once_per_content
+from model.names import Name, partition_of, run_id
+from model.times import instant
+
+T = TypeVar("T")
+Count = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class Facet(Struct, eq=False):
+    """`value` is what Upriver understands of `raw`: None for a facet that is unknown or deleted."""
+
+    raw: bytes
+    value: Any = None
+    deleted: bool = False
+
+
+class Facets(Struct, eq=False):
+    by_name: dict[str, Facet] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+def value_of(facets: dict[str, Facet], name: str) -> Any:
+    return facet.value if (facet := facets.get(name)) else None
+
+
+class Identifier(Struct):
+    name: str
+    namespace: str | None = None
+    type: str | None = None
+
+    def as_name(self) -> Name:
+        return Name(self.namespace or "default", self.name)
+
+
+class Lifecycle(Struct):
+    change: str = field(name="lifecycleStateChange")
+    previous: Identifier | None = field(name="previousIdentifier", default=None)
+
+
+class Statistics(Struct):
+    rows: Count | None = field(name="rowCount", default=None)
+    size: Count | None = None
+
+
+class JobType(Struct, rename="camel"):
+    processing_type: str | None = None
+    integration: str | None = None
+    job_type: str | None = None
+
+
+class Sql(Struct):
+    query: str
+    dialect: str | None = None
+
+
+class Failure(Struct, rename="camel"):
+    message: str | None = None
+    stack_trace: str | None = None
+
+
+class Engine(Struct):
+    name: str | None = None
+    version: str | None = None
+
+
+class Parent(Struct):
+    run: str
+    job: Name | None
+
+
+class Tag(Struct, frozen=True):
+    key: str
+    value: str | bool | int | float | None = None
+    field: str | None = None
+    source: str | None = None
+
+
+class Assertion(Struct, frozen=True):
+    assertion: str
+    success: bool
+    column: str | None = None
+    severity: str | None = None
+
+
+class _Owner(Struct):
+    name: str
+
+
+class _RunId(Struct):
+    id: Annotated[str, Meta(min_length=1)] = field(name="runId")
+
+
+class _ParentFacet(Struct):
+    run: _RunId
+    job: Identifier | None = None
+
+
+class _Partition(Struct):
+    identifier: str | None = None
+    dimensions: dict[str, Any] | None = None
+
+
+class _Condition(Struct):
+    locations: list[str] | None = None
+    partitions: list[_Partition] | None = None
+
+
+class _Subset(Struct, rename="camel"):
+    input_condition: _Condition | None = None
+    output_condition: _Condition | None = None
+
+
+def _whole(kind: type[T]) -> Callable[[bytes], T]:
+    return msgspec.json.Decoder(kind, strict=False).decode
+
+
+def _member(name: str, kind: Any) -> Callable[[bytes], Any]:
+    decode = _whole(msgspec.defstruct("Facet", [(name, kind | None, None)]))
+    return lambda raw: getattr(decode(raw), name)
+
+
+def _read_parent(raw: bytes) -> Parent:
+    facet = msgspec.json.decode(raw, type=_ParentFacet)
+    return Parent(run_id(facet.run.id), facet.job.as_name() if facet.job and facet.job.name else None)
+
+
+def _read_partitions(raw: bytes) -> tuple[str, ...]:
+    subset = msgspec.json.decode(raw, type=_Subset)
+    condition = subset.output_condition or subset.input_condition or _Condition()
+    located = {partition_of(place) or place.rstrip("/") for place in condition.locations or []}
+    for partition in condition.partitions or []:
+        dimensions = sorted((partition.dimensions or {}).items())
+        located.add("/".join(f"{key}={value}" for key, value in dimensions) or partition.identifier or "")
+    return tuple(sorted(located - {""}))
+
+
+_owners = _member("owners", tuple[_Owner, ...])
+_version = _member("datasetVersion", str | int)
+_started = _member("startedAt", str)
+
+Readers = dict[str, Callable[[bytes], Any]]
+_SHARED: Readers = {
+    "ownership": lambda raw: [owner.name for owner in _owners(raw) or ()],
+    "tags": _member("tags", tuple[Tag, ...]),
+    EDIT_FACET: _whole(Edit),
+}
+_DATASET: Readers = _SHARED | {
+    "schema": _member("fields", tuple[Field, ...]),
+    "columnLineage": read_column_lineage,
+    "lineage": read_dataset_lineage,
+    "symlinks": _member("identifiers", tuple[Identifier, ...]),
+    "lifecycleStateChange": _whole(Lifecycle),
+    "version": lambda raw: None if (version := _version(raw)) is None else str(version),
+    "outputStatistics": _whole(Statistics),
+    "inputStatistics": _whole(Statistics),
+    "subset": _read_partitions,
+    "dataQualityAssertions": _member("assertions", tuple[Assertion, ...]),
+}
+_JOB: Readers = _SHARED | {"jobType": _whole(JobType), "sql": _whole(Sql), "lineage": read_job_lineage}
+_RUN: Readers = {
+    "parent": _read_parent,
+    "errorMessage": _whole(Failure),
+    "spark.exception": _whole(Failure),
+    "processing_engine": _whole(Engine),
+    "hive_lineage": lambda raw: instant(_started(raw) or ""),
+}
+
+_split = msgspec.json.Decoder(dict[str, Raw] | None).decode
+_deleted = _member("_deleted", bool)
+_VERSION_IN_URL = re.compile(r"v?\d+([.-]\w+)+")
+_producer = _member("_producer", str)
+
+
+def _read(raw: bytes, readers: Readers) -> Facets:
+    try:
+        members = _split(raw or b"null") or {}
+    except msgspec.ValidationError:
+        return Facets(warnings=("facets are not an object, and were ignored",))
+    facets, warnings = {}, []
+    for name, member in members.items():
+        if (content := bytes(member)) == b"null":
+            continue
+        try:
+            if b'"_deleted"' in content and _deleted(content):
+                facets[name] = Facet(content, deleted=True)
+            else:
+                facets[name] = Facet(content, readers[name](content) if name in readers else None)
+        except ValueError as error:
+            warnings.append(f"facet {name} was ignored: {error}")
+    return Facets(facets, tuple(warnings))
+
+
+@once_per_content(8_000_000)
+def dataset_facets(raw: bytes) -> Facets:
+    return _read(raw, _DATASET)
+
+
+@once_per_content(500_000)
+def usage_facets(raw: bytes) -> Facets:
+    """`inputFacets` and `outputFacets` differ from run to run, so they get a small cache of their own."""
+    return _read(raw, _DATASET)
+
+
+@once_per_content(2_000_000)
+def job_facets(raw: bytes) -> Facets:
+    return _read(raw, _JOB)
+
+
+@once_per_content(1_000_000)
+def run_facets(raw: bytes) -> Facets:
+    return _read(raw, _RUN)
+
+
+def producer_of(facet: Facet) -> str:
+    """Who sent a facet, whatever their version."""
+    try:
+        return _VERSION_IN_URL.sub("", _producer(facet.raw) or "")
+    except ValueError:
+        return ""

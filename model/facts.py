@@ -1,0 +1,123 @@
+"""What events say about a dataset or a job, across runs. Of each fact the latest event's version wins."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from model.edits import Edit
+from model.events import Rank
+from model.facets import Facets, Tag, dataset_facets, job_facets, producer_of, value_of
+from model.mapping import Field
+from model.names import Name, key_of, locate, plain
+from model.runs import symlinks
+from model.schemas import Spelling
+from model.views import Label
+
+# These describe one write rather than the dataset.
+_OF_A_WRITE = frozenset({"columnLineage", "lineage", "lifecycleStateChange", "schema"})
+
+
+class Fact(NamedTuple):
+    rank: Rank
+    run: str
+    value: bytes  # empty for a deleted facet
+
+
+Facts = dict[str, Fact]  # by topic, which is a kind and a name with a colon between
+Statements = list[tuple[str, bytes]]
+
+
+def learn(facts: Facts, statements: Statements, rank: Rank, run: str) -> bool:
+    """Returns whether that may change what is shown."""
+    changed = False
+    for topic, value in statements:
+        known = facts.get(topic)
+        if known is None or known.rank < rank:
+            facts[topic] = Fact(rank, run, value)
+            changed = changed or known is None or known.value != value or _overtakes(facts, topic, known)
+    return changed
+
+
+def _overtakes(facts: Facts, topic: str, was: Fact) -> bool:
+    """The order of reported schemas, and of different producers' tags, matters too."""
+    kind = topic.partition(":")[0]
+    return kind in ("schema", "tags") and any(t.startswith(kind) and t != topic and f > was for t, f in facts.items())
+
+
+@lru_cache(maxsize=2048)
+def about_job(facets: Facets) -> Statements:
+    return [("named:", b""), *_facets(facets, {"lineage"})]
+
+
+@lru_cache(maxsize=2048)
+def about_dataset(received: Name, facets: Facets, only_read: bool, is_file: bool) -> Statements:
+    statements = list(_facets(facets, _OF_A_WRITE))
+    lifecycle = value_of(facets.by_name, "lifecycleStateChange")
+    if value_of(facets.by_name, "schema") and (only_read or (lifecycle and lifecycle.change in ("ALTER", "DROP"))):
+        schema = msgspec.json.encode(facets.by_name["schema"].value)
+        statements.append((f"schema:{key_of(schema)}", schema))
+    links = symlinks(plain(received), facets)
+    statements += ((f"link:{key_of(plain(received), link)}", b"") for link, _ in links)
+    for spelling in (*([] if is_file else [received]), *(as_received for _, as_received in links)):
+        name = locate(spelling)[0]
+        # Partitions and files are left out: there is no end to them.
+        if spelling != name and spelling.name.strip("/") == name.name.strip("/"):
+            statements.append((f"spelling:{key_of(spelling)}", msgspec.json.encode(spelling)))
+    return statements
+
+
+def _facets(facets: Facets, but: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    for name, facet in facets.by_name.items():
+        if name not in but:
+            yield f"facet:{name}", b"" if facet.deleted else facet.raw
+            if name == "tags":
+                # One producer's tags do not replace another's.
+                yield f"tags:{producer_of(facet)}", msgspec.json.encode(facet.value or ())
+
+
+def _values(facts: Facts, kind: str) -> list[bytes]:
+    """Earliest first."""
+    found = sorted((fact.rank, topic, fact.value) for topic, fact in facts.items() if topic.startswith(f"{kind}:"))
+    return [value for _, _, value in found]
+
+
+def facets_of(facts: Facts) -> dict[str, Any]:
+    shown = sorted((topic, fact.value) for topic, fact in facts.items() if topic.startswith("facet:") and fact.value)
+    return {topic.removeprefix("facet:"): msgspec.Raw(value) for topic, value in shown}
+
+
+def understood(facts: Facts, facet: str, *, of_job: bool) -> Any:
+    if not ((fact := facts.get(f"facet:{facet}")) and fact.value):
+        return None
+    alone = msgspec.json.encode({facet: msgspec.Raw(fact.value)})
+    return value_of((job_facets if of_job else dataset_facets)(alone).by_name, facet)
+
+
+def schemas_read(facts: Facts) -> list[tuple[Field, ...]]:
+    return [msgspec.json.decode(value, type=tuple[Field, ...]) for value in _values(facts, "schema")]
+
+
+def spellings(facts: Facts) -> list[Name]:
+    return [msgspec.json.decode(value, type=Name) for value in _values(facts, "spelling")]
+
+
+def labels(facts: Facts, edits: Iterable[Edit], spelling: Spelling) -> tuple[Label, ...]:
+    """The tags that producers report, as edits leave them."""
+    found: dict[tuple[str, str], list[Label]] = {}
+    for value in _values(facts, "tags"):
+        for tag in msgspec.json.decode(value, type=tuple[Tag, ...]):
+            text = (
+                tag.value
+                if tag.value is None or isinstance(tag.value, str)
+                else msgspec.json.encode(tag.value).decode()
+            )
+            label = Label(spelling(tag.field) if tag.field else None, tag.key, text, "reported")
+            if label not in (alike := found.setdefault((label.column or "", tag.key), [])):
+                alike.append(label)
+    for edit in edits:
+        if edit.action.endswith("Tag") and edit.target and edit.key:
+            label = Label(edit.target.column and spelling(edit.target.column), edit.key, edit.value, "manual")
+            found[label.column or "", edit.key] = [label] if edit.action == "setTag" else []
+    return tuple(label for place in sorted(found) for label in found[place])

@@ -1,0 +1,57 @@
+"""A dataset's schema, and which of its columns a spelling means."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from model.mapping import Field
+
+
+class Spelling:
+    """Matches a column exactly, else to the only column that differs just in case, else leaves it as it is."""
+
+    def __init__(self, columns: Iterable[str] = ()) -> None:
+        self._alike: dict[str, list[str]] = defaultdict(list)
+        for column in columns:
+            self.add(column)
+
+    def add(self, column: str) -> None:
+        if column not in (alike := self._alike[column.lower()]):
+            alike.append(column)
+
+    def __call__(self, column: str) -> str:
+        alike = self._alike.get(column.lower(), ())
+        return alike[0] if len(alike) == 1 else column
+
+
+def combined(schemas: Iterable[Sequence[Field]]) -> list[Field]:
+    """The first schema plus the columns of the later ones, whose types are the newer."""
+    columns: dict[str, Field] = {}
+    spelling = Spelling()
+    for schema in schemas:
+        listed = {field.name for field in schema}
+        for field in schema:
+            # One schema may hold both `id` and `ID`.
+            name = field.name if spelling(field.name) in listed else spelling(field.name)
+            if field.type or name not in columns:
+                columns[name] = field if name == field.name else replace(field, name=name)
+            spelling.add(name)
+    return list(columns.values())
+
+
+def changes(before: Sequence[Field], after: Sequence[Field]) -> tuple[list[str], list[str], list[tuple[str, str, str]]]:
+    """The columns added, those removed, and (column, old type, new type) for those retyped."""
+    spelling = Spelling(field.name for field in before)
+    old = {field.name: type_text(field) for field in before}
+    new = {spelling(field.name): type_text(field) for field in after}
+    retyped = [(name, was, now) for name, now in new.items() if (was := old.get(name)) and now and was != now]
+    return [name for name in new if name not in old], [name for name in old if name not in new], retyped
+
+
+def type_text(field: Field) -> str | None:
+    """A column's type with its nested members, such as `struct<city:string,zip:string>`."""
+    if not field.fields:
+        return field.type
+    members = ",".join(f"{member.name}:{type_text(member) or '?'}" for member in field.fields)
+    return f"{field.type or 'struct'}<{members}>"

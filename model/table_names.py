@@ -1,0 +1,38 @@
+"""Which dataset a table name in SQL text means."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot.dialects.dialect import Dialect
+
+from model.mapping import Table
+from model.names import Name, is_path
+
+_DIALECT_OF_SCHEME = {"mssql": "tsql", "awsathena": "athena", "postgresql": "postgres", "sqlserver": "tsql"}
+
+
+def dialect_of(declared: str | None, tables: Iterable[Table]) -> str | None:
+    """Most producers name no dialect, but the scheme of their datasets does."""
+    schemes = [table.name.namespace.partition(":")[0] for table in tables]
+    for candidate in filter(None, [declared, *schemes]):
+        dialect = _DIALECT_OF_SCHEME.get(candidate.lower(), candidate.lower())
+        if dialect.isalnum() and Dialect.get(dialect):
+            return dialect
+    return None
+
+
+def table_among(tables: Sequence[Table], parts: tuple[str, ...]) -> Table:
+    """The only table with a name that ends as the SQL's does, or else a table that is none of them."""
+    typed = [part.lower() for part in parts]
+    matches = {table: max(_agreement(name, typed) for name in (table.name, *table.aliases)) for table in tables}
+    best = max(matches.values(), default=0)
+    found = [table for table, agreement in matches.items() if agreement == best]
+    return found[0] if best and len(found) == 1 else Table(Name("", ".".join(parts)))
+
+
+def _agreement(name: Name, typed: list[str]) -> int:
+    if is_path(name):
+        return 0
+    # Glue writes `table/db/name`.
+    known = name.name.lower().removeprefix("table/").replace("/", ".").split(".")
+    shared = min(len(known), len(typed))
+    return 2 * shared + (known == typed) if shared and known[-shared:] == typed[-shared:] else 0

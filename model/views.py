@@ -1,0 +1,263 @@
+"""A view is a choice of writes: the current ones, those of a moment, of a span, or of one run.
+
+Whatever the choice, its edges are worked out here, so that tables and columns, REST and Cypher always agree.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from model.edits import Edit, Place
+from model.mapping import Flow, Gap, Mapping, Origin, joined
+from model.names import Name
+from model.schemas import Spelling
+
+Node = tuple[Name, str | None]  # a column, or a whole dataset
+
+
+class Label(Struct, frozen=True, array_like=True):
+    """A tag on a dataset or on one of its columns."""
+
+    column: str | None
+    key: str
+    value: str | None
+    origin: Literal["reported", "manual"]
+
+
+class Card(Struct, dict=True, omit_defaults=True):
+    """What a view needs to know of a dataset besides its writes. `edits` are those whose target it is."""
+
+    name: Name
+    aliases: tuple[Name, ...] = ()
+    columns: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    tags: tuple[Label, ...] = ()
+    owners: tuple[str, ...] = ()
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.columns)
+
+
+class Indexed:
+    """A mapping, ready to be asked about one column at a time. Keys are in lower case."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        self.mapping = mapping
+        self.sources = dict(mapping.sources)
+
+    @cached_property
+    def into(self) -> dict[str | None, list[Flow]]:
+        flows: dict[str | None, list[Flow]] = {}
+        for flow in self.mapping.flows:
+            flows.setdefault(flow.column and flow.column.lower(), []).append(flow)
+        return flows
+
+    @cached_property
+    def out_of(self) -> dict[Node, list[Flow]]:
+        flows: dict[Node, list[Flow]] = {}
+        for flow in self.mapping.flows:
+            flows.setdefault((flow.source, flow.source_column.lower()), []).append(flow)
+            flows.setdefault((flow.source, None), []).append(flow)
+        return flows
+
+    @cached_property
+    def _explained(self) -> set[str]:
+        # Lineage for `address.city` says something of `address`.
+        return {name for column in self.into if column for name in (column, column.partition(".")[0])}
+
+    def explains(self, column: str) -> bool:
+        return column.lower() in self._explained
+
+    @cached_property
+    def _own_gaps(self) -> list[Gap]:
+        return self._gaps_among(field.name for field in self.mapping.schema)
+
+    def gaps(self, card: Card) -> list[Gap]:
+        """A write that gives no schema is taken to fill the dataset's."""
+        return self._own_gaps if self.mapping.schema else self._gaps_among(card.columns)
+
+    def _gaps_among(self, columns: Iterable[str]) -> list[Gap]:
+        if not (reason := self.mapping.unexplained):
+            return []
+        gaps = {gap.column.lower(): gap for gap in (*(Gap(c, reason) for c in columns), *self.mapping.gaps)}
+        return [gap for gap in gaps.values() if not self.explains(gap.column)]
+
+
+class Standing(NamedTuple):
+    """A write in a view."""
+
+    order: tuple[int, int, str]
+    job: Name | None
+    run: str | None
+    pending: bool
+    mapping: Indexed
+
+
+class TableEdge(NamedTuple):
+    source: Name
+    target: Name
+    job: Name | None
+    run: str | None
+    origin: Origin
+    pending: bool
+
+
+class FlowEdge(NamedTuple):
+    source: Node
+    target: Node
+    job: Name | None
+    run: str | None
+    flow: Flow
+
+
+class Store(Protocol):
+    """Where a view's writes come from. Each call covers many datasets, to keep round trips few."""
+
+    def cards(self, datasets: Collection[Name]) -> Iterable[Card]: ...
+
+    def standing(self, datasets: Collection[Name]) -> Iterable[tuple[Card, list[Standing]]]: ...
+
+    def readers(self, datasets: Collection[Name]) -> Iterable[Name]:
+        """At least the datasets that these feed."""
+
+
+class View:
+    def __init__(self, store: Store, *, edited: bool = True) -> None:
+        self._store, self._edited = store, edited
+        self._cards: dict[Name, Card] = {}
+        self._standing: dict[Name, list[Standing]] = {}
+        self._readers: dict[Name, set[Name]] = defaultdict(set)
+        self._readers_known: set[Name] = set()
+        self._edges: dict[Name, list[TableEdge]] = {}
+
+    def take(self, written: Iterable[tuple[Card, list[Standing]]], *, with_readers: bool = False) -> None:
+        """Adds datasets fetched ahead. `with_readers` promises that the walk needs no reader beyond them."""
+        for card, writes in written:
+            self._cards[card.name] = card
+            self._standing[card.name] = sorted(writes, key=lambda write: write.order, reverse=True)
+            for edge in self.edges_into(card.name):
+                self._readers[edge.source].add(card.name)
+            if with_readers:
+                self._readers_known.add(card.name)
+
+    def load(self, datasets: Iterable[Name]) -> None:
+        if missing := set(datasets).difference(self._standing):
+            self.take(self._store.standing(missing))
+            self.take((Card(name), []) for name in missing.difference(self._standing))
+
+    def load_cards(self, datasets: Iterable[Name]) -> None:
+        if missing := set(datasets).difference(self._cards):
+            self._cards |= {name: Card(name) for name in missing}
+            self._cards |= {card.name: card for card in self._store.cards(missing)}
+
+    def load_readers(self, datasets: Iterable[Name]) -> None:
+        if missing := set(datasets) - self._readers_known:
+            self.load(self._store.readers(missing))
+            self._readers_known |= missing
+
+    def card(self, dataset: Name) -> Card:
+        if dataset not in self._cards:
+            self.load_cards([dataset])
+        return self._cards[dataset]
+
+    def writes(self, dataset: Name) -> list[Standing]:
+        """Latest first."""
+        return self._standing[dataset]
+
+    def readers(self, dataset: Name) -> list[Name]:
+        return sorted(self._readers[dataset])
+
+    def edges_into(self, target: Name) -> list[TableEdge]:
+        """One edge per source and job, with the latest run that says so."""
+        if target in self._edges:
+            return self._edges[target]
+        hidden = {s.whole for s, t, _ in self._edits(target, "hideEdge") if s.column is None and t.column is None}
+        edges: dict[tuple[Name, Name | None], TableEdge] = {}
+        for write in self.writes(target):
+            for source, origin in write.mapping.sources.items():
+                if later := edges.get((source, write.job)):
+                    edges[source, write.job] = later._replace(
+                        run=later.run or write.run,
+                        origin=origin if later.origin == "inferred" else later.origin,
+                        pending=later.pending and write.pending,
+                    )
+                elif source not in hidden:
+                    edges[source, write.job] = TableEdge(source, target, write.job, write.run, origin, write.pending)
+        for place, _, _ in self._edits(target, "addEdge"):
+            if place.whole not in hidden and all(source != place.whole for source, _ in edges):
+                edges[place.whole, None] = TableEdge(place.whole, target, None, None, "manual", False)
+        self._edges[target] = list(edges.values())
+        return self._edges[target]
+
+    def edges_out_of(self, source: Name) -> list[TableEdge]:
+        return [edge for target in self.readers(source) for edge in self.edges_into(target) if edge.source == source]
+
+    def flows_of(self, target: Name) -> list[FlowEdge]:
+        self.load_cards(edge.source for edge in self.edges_into(target))
+        return self._flows(target, lambda indexed: indexed.mapping.flows)
+
+    def flows_into(self, node: Node) -> list[FlowEdge]:
+        target, column = node
+        flows = self._flows(target, lambda indexed: indexed.into.get(column and column.lower(), ()))
+        return [edge for edge in flows if edge.target == node]
+
+    def flows_out_of(self, node: Node) -> list[FlowEdge]:
+        """Out of a whole dataset flows what flows out of any of its columns."""
+        source, column = node
+        wanted = (source, column and column.lower())
+        return [
+            edge
+            for target in self.readers(source)
+            for edge in self._flows(target, lambda indexed: indexed.out_of.get(wanted, ()))
+            if edge.source == node or (column is None and edge.source[0] == source)
+        ]
+
+    def _flows(self, target: Name, pick: Callable[[Indexed], Iterable[Flow]]) -> list[FlowEdge]:
+        """One edge per source, target, job and type. It is masked only if every write masks it."""
+        edges: dict[tuple[Node, Node, Name | None, str], FlowEdge] = {}
+        for write in self.writes(target):
+            for flow in pick(write.mapping):
+                start, end = self._node(flow.source, flow.source_column), self._node(target, flow.column)
+                if later := edges.get(ends := (start, end, write.job, flow.type)):
+                    edges[ends] = later._replace(run=later.run or write.run, flow=joined(later.flow, flow))
+                else:
+                    edges[ends] = FlowEdge(start, end, write.job, write.run, flow)
+        return self._with_edits(target, list(edges.values())) if self._cards[target].edits else list(edges.values())
+
+    def _with_edits(self, target: Name, edges: list[FlowEdge]) -> list[FlowEdge]:
+        hidden = {self._ends(source, place) for source, place, _ in self._edits(target, "hideEdge")}
+        for source, place, edit in self._edits(target, "addEdge"):
+            if source.column is not None:
+                kind = edit.type if place.column else "INDIRECT"
+                flow = Flow(source.whole, source.column, place.column, kind, (), edit.masked, "manual")
+                edges.append(FlowEdge(*self._ends(source, place), None, None, flow))
+        fed_by = {edge.source for edge in self.edges_into(target)}
+        return [edge for edge in edges if edge.source[0] in fed_by and (edge.source, edge.target) not in hidden]
+
+    def _ends(self, source: Place, target: Place) -> tuple[Node, Node]:
+        return self._node(source.whole, source.column), self._node(target.whole, target.column)
+
+    def _node(self, dataset: Name, column: str | None) -> Node:
+        return dataset, column and self.card(dataset).spelling(column)
+
+    def _edits(self, target: Name, action: str) -> Iterator[tuple[Place, Place, Edit]]:
+        for edit in self._cards[target].edits if self._edited else ():
+            if edit.action == action and edit.source and edit.target:
+                yield edit.source, edit.target, edit
+
+    def gaps(self, target: Name) -> list[tuple[Gap, Name | None]]:
+        """The columns that no write in the view explains, each with the latest job that fills it."""
+        card, writes = self._cards[target], self.writes(target)
+        gaps: dict[str, tuple[Gap, Name | None]] = {}
+        for write in writes:
+            for gap in write.mapping.gaps(card):
+                column = card.spelling(gap.column)
+                gaps.setdefault(column, (replace(gap, column=column), write.job))
+        for _, place, _ in self._edits(target, "addEdge"):
+            gaps.pop(card.spelling(place.column or ""), None)
+        return [found for column, found in gaps.items() if not any(write.mapping.explains(column) for write in writes)]

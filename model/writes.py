@@ -1,0 +1,90 @@
+"""What a run did to one dataset: a read or a write. Datasets, jobs and mappings are named by their keys."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from model.conventions import Mode
+from model.facets import Assertion
+from model.names import key_of
+from model.times import FOREVER
+
+# A `failed` write changed nothing. A `nested` one is the inner half of another run's write.
+Status = Literal["settled", "pending", "failed", "nested"]
+
+
+class Write(Struct, array_like=True, omit_defaults=True):
+    """Without a `mode` it is no write of data: an ALTER, or a dataset event that only gives a schema."""
+
+    effect: int
+    started: int
+    run: str  # or the id of the job or dataset event that `declared` it
+    dataset: int
+    mapping: int
+    status: Status
+    mode: Mode | None
+    job: int | None = None
+    ended: int | None = None
+    # What replacing goes by: the job that owns the write, its parent run, and whether it has any source.
+    owner: int = 0
+    parent: str | None = None
+    sourced: bool = False
+    # `defines` starts the schema anew; `extends` adds columns to it.
+    schema: Literal["defines", "extends"] | None = None
+    counted: bool = False  # has outputStatistics
+    confirmed: bool = True
+    rows: int | None = None
+    size: int | None = None
+    streaming: bool = False
+    declared: bool = False
+    creates: bool = False  # a Spark CREATE, which may enclose a sibling's write
+    version: str | None = None
+    partitions: tuple[str, ...] = ()
+    overwrites_partitions: bool = False
+    part_of: str | None = None
+
+    @property
+    def order(self) -> tuple[int, int, str]:
+        return self.effect, self.started, self.run
+
+    @property
+    def takes_effect(self) -> bool:
+        return self.status in ("settled", "pending")
+
+    @property
+    def kind(self) -> int:
+        """Equal for writes so alike that only the latest of them matters.
+
+        A settled write replaces its like from any parent anyway. A pending one does not, so its parent counts.
+        """
+        pending = self.status == "pending" and (self.parent,)
+        return key_of(
+            self.job, self.owner, self.mode, self.mapping, self.counted, self.confirmed, self.declared, pending
+        )
+
+    def outranks(self, earlier: "Write") -> bool:
+        """Spark reports many failed writes as COMPLETE, so one without statistics yields to one with them."""
+        return self.confirmed or not earlier.counted
+
+
+class Read(Struct, array_like=True, omit_defaults=True):
+    """It is `implied` if the dataset is a source of the run's lineage but not among its inputs."""
+
+    run: str
+    dataset: int
+    started: int
+    ended: int | None = None
+    streaming: bool = False
+    version: str | None = None
+    implied: bool = False
+    partitions: tuple[str, ...] = ()
+    rows: int | None = None
+    size: int | None = None
+    assertions: tuple[Assertion, ...] = ()
+
+    @property
+    def reach(self) -> int:
+        """No later write can have been read. Only streams and declared versions see past their start."""
+        if not (self.streaming or self.version):
+            return self.started
+        return FOREVER if self.ended is None else max(self.started, self.ended)
