@@ -18,7 +18,7 @@ from graph.server_home import GRAPH_DATABASE, USER, Neo4jHome, read_or_create_pa
 from graph.server_process import Neo4jProcess, launch_arguments, root_cause, shows_damage
 from model.errors import UpriverError
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("upriver.neo4j")
 
 LOOPBACK = "127.0.0.1"
 

@@ -1,0 +1,161 @@
+"""The reads and writes of datasets, by time."""
+
+from collections.abc import Collection
+from typing import Any, Literal, LiteralString, NamedTuple
+
+import msgspec
+
+from graph.database import Database
+from graph.runs import ENDED
+from model.facets import Assertion
+from model.taint import Made, Reader
+from model.times import FOREVER
+from model.writes import Read, Write
+
+
+class Check(NamedTuple):
+    """The quality assertions that one run made on a dataset."""
+
+    run: str
+    time: int
+    assertions: list[Assertion]
+
+
+_WRITE: LiteralString = """[w.effect, r.at, r.id, w.dataset, w.mapping, w.pending, w.mode, r.job, type(w),
+    w.confirmed, w.counted, w.rows, w.bytes, r.streaming, w.version, w.partitions, w.overwritesPartitions, w.partOf]"""
+_READ: LiteralString = f"[r.id, e.dataset, r.at, {ENDED}, coalesce(r.streaming, false), e.version]"
+
+_WRITES_SINCE = f"""
+    UNWIND $datasets AS dataset
+    MATCH (r)-[w:WROTE]->() USING INDEX w:WROTE(dataset, effect) WHERE w.dataset = dataset AND w.effect >= $since
+    RETURN collect({_WRITE})"""
+_LATEST_WRITES = f"""
+    UNWIND $asked AS ask
+    CALL (ask) {{
+        MATCH (r)-[w:WROTE]->() USING INDEX w:WROTE(dataset, effect) WHERE w.dataset = ask[0] AND w.effect <= ask[1]
+        RETURN r, w ORDER BY w.dataset DESC, w.effect DESC, r.at DESC, r.id DESC LIMIT $limit
+    }}
+    RETURN collect({_WRITE})"""
+_LATEST: dict[str, LiteralString] = {
+    "WROTE": _LATEST_WRITES,
+    "TRIED": _LATEST_WRITES.replace("WROTE", "TRIED"),
+    "DECLARED": _LATEST_WRITES.replace("WROTE", "DECLARED"),
+}
+_WRITES_OF = f"""
+    UNWIND $runs AS id MATCH (r:Run {{id: id}})-[w:WROTE|TRIED]->(d)
+    RETURN collect([d.key, {_WRITE}])"""
+_READS_OF = f"UNWIND $runs AS id MATCH (r:Run {{id: id}})-[e:READ]->() RETURN collect({_READ})"
+_READERS_SINCE = f"""
+    UNWIND $datasets AS dataset
+    MATCH (r)-[e:READ]->() USING INDEX e:READ(dataset, reach) WHERE e.dataset = dataset AND e.reach >= $since
+    RETURN collect([{_READ}, [(r)-[w:WROTE]->(d) WHERE w.pending IS NULL AND w.mode <> 'drop' |
+                              [coalesce(w.partOf, r.id), d.key, w.mapping, w.effect]]])"""
+_READ_COUNTS = """
+    UNWIND $datasets AS dataset
+    MATCH ()-[e:READ]->() USING INDEX e:READ(dataset, reach) WHERE e.dataset = dataset AND e.reach >= $since
+    WITH dataset, startNode(e) AS r WHERE $since <= r.at <= $until
+    WITH dataset, count(*) AS reads RETURN collect([dataset, reads])"""
+_LAST_READS = """
+    UNWIND $datasets AS dataset
+    CALL (dataset) {
+        MATCH (r)-[e:READ]->() USING INDEX e:READ(dataset, reach) WHERE e.dataset = dataset AND e.reach IS NOT NULL
+        RETURN e.reach AS reach ORDER BY e.dataset DESC, e.reach DESC LIMIT 1
+    }
+    RETURN collect([dataset, reach])"""
+_LATEST_CHECKS = """
+    UNWIND $datasets AS dataset
+    CALL (dataset) {
+        MATCH (r)-[e:READ]->() USING INDEX e:READ(dataset, checkedAt)
+        WHERE e.dataset = dataset AND e.checkedAt <= $until
+        RETURN r, e ORDER BY e.dataset DESC, e.checkedAt DESC LIMIT 50
+    }
+    RETURN collect([dataset, r.id, e.checkedAt, e.assertions])"""
+_STREAMED_SINCE = """
+    UNWIND $datasets AS dataset
+    MATCH ()-[w:WROTE]->() USING INDEX w:WROTE(dataset, streamedUntil)
+    WHERE w.dataset = dataset AND w.streamedUntil >= $since
+    RETURN collect(DISTINCT dataset)"""
+_DROPPED = "MATCH (d:Dataset) WHERE d.dropped RETURN collect(d.key)"
+_PRUNED_BEFORE = "MATCH (m:Upriver {key: 1}) RETURN [m.prunedBefore]"
+
+
+def _write(row: list[Any]) -> Write:
+    effect, started, run, dataset, mapping, pending, mode, job, kind, confirmed, counted, rows, size, *rest = row
+    streaming, version, partitions, overwrites_partitions, part_of = rest
+    return Write(
+        effect,
+        started,
+        run,
+        dataset,
+        mapping,
+        "failed" if kind == "TRIED" else "nested" if part_of else "pending" if pending else "settled",
+        mode,
+        job,
+        counted=bool(counted) or rows is not None,
+        confirmed=confirmed,
+        rows=rows,
+        size=size,
+        streaming=bool(streaming),
+        declared=kind == "DECLARED",
+        version=version,
+        partitions=tuple(partitions or ()),
+        overwrites_partitions=bool(overwrites_partitions),
+        part_of=part_of,
+    )
+
+
+def _by_dataset(rows: list[Any]) -> dict[int, list[Write]]:
+    writes: dict[int, list[Write]] = {}
+    for write in map(_write, rows):
+        writes.setdefault(write.dataset, []).append(write)
+    return writes
+
+
+class Past:
+    def __init__(self, database: Database) -> None:
+        self._rows = database.rows
+
+    def writes_since(self, datasets: Collection[int], since: int) -> dict[int, list[Write]]:
+        return _by_dataset(self._rows(_WRITES_SINCE, datasets=list(datasets), since=since))
+
+    def latest_writes(
+        self, until: dict[int, int], limit: int, kind: Literal["WROTE", "TRIED", "DECLARED"] = "WROTE"
+    ) -> dict[int, list[Write]]:
+        """Each dataset's writes up to a time of its own, latest first."""
+        return _by_dataset(self._rows(_LATEST[kind], asked=list(until.items()), limit=limit))
+
+    def writes_of(self, runs: Collection[str]) -> list[Write]:
+        rows = self._rows(_WRITES_OF, runs=list(runs))
+        return sorted((msgspec.structs.replace(_write(row), dataset=key) for key, row in rows), key=lambda w: w.order)
+
+    def reads_of(self, runs: Collection[str]) -> list[Read]:
+        return [Read(*row) for row in self._rows(_READS_OF, runs=list(runs))]
+
+    def readers_since(self, datasets: Collection[int], since: int) -> dict[int, list[Reader]]:
+        readers: dict[int, list[Reader]] = {}
+        for read, made in self._rows(_READERS_SINCE, datasets=list(datasets), since=since):
+            readers.setdefault(read[1], []).append(Reader(Read(*read), [*map(Made._make, made)]))
+        return readers
+
+    def read_counts(self, datasets: Collection[int], since: int, until: int) -> dict[int, int]:
+        return dict(self._rows(_READ_COUNTS, datasets=list(datasets), since=since, until=until))
+
+    def last_reads(self, datasets: Collection[int]) -> dict[int, int]:
+        return dict(self._rows(_LAST_READS, datasets=list(datasets)))
+
+    def latest_checks(self, datasets: Collection[int], until: int = FOREVER) -> dict[int, list[Check]]:
+        checks: dict[int, list[Check]] = {}
+        for dataset, run, time, assertions in self._rows(_LATEST_CHECKS, datasets=list(datasets), until=until):
+            checks.setdefault(dataset, []).append(
+                Check(run, time, msgspec.json.decode(assertions, type=list[Assertion]))
+            )
+        return checks
+
+    def streamed_since(self, datasets: Collection[int], since: int) -> set[int]:
+        return set(self._rows(_STREAMED_SINCE, datasets=list(datasets), since=since))
+
+    def dropped(self) -> set[int]:
+        return set(self._rows(_DROPPED))
+
+    def pruned_before(self) -> int | None:
+        return next(iter(self._rows(_PRUNED_BEFORE)), None)

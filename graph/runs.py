@@ -1,0 +1,161 @@
+"""Runs: one by its id, with what it read and wrote, and lists of them."""
+
+from collections.abc import Collection
+from typing import Any, LiteralString, NamedTuple
+
+from graph.catalog import read_card
+from graph.database import Database
+from model.names import Name
+from model.runs import State
+from model.times import ALWAYS, FOREVER
+
+
+class RunRow(NamedTuple):
+    id: str
+    at: int
+    job: int | None
+    state: State
+    reported: bool
+    ended: int | None
+    parent: str | None
+    user: str | None
+    error: str | None
+
+
+class RunDetail(NamedTuple):
+    """`reads` and `writes` pair a dataset with the properties of the relationship."""
+
+    run: RunRow
+    warnings: list[str]
+    reads: list[tuple[Name, dict[str, Any]]]
+    writes: list[tuple[Name, dict[str, Any]]]
+    child_count: int
+    children: list[RunRow]
+
+
+class RunFilter(NamedTuple):
+    """`since` and `until` bound the start. `namespaces` is a regular expression that the job's must match."""
+
+    job: int | None = None
+    dataset: int | None = None
+    parent: str | None = None
+    state: str | None = None
+    user: str | None = None
+    since: int = ALWAYS
+    until: int = FOREVER
+    namespaces: str | None = None
+    top_level: bool = False
+    min_rows: int | None = None
+    min_bytes: int | None = None
+
+
+ENDED: LiteralString = "r.endedAt.epochSeconds * 1000000 + r.endedAt.microsecond"
+_ROW: LiteralString = f"""[r.id, r.at, r.job, r.state, r.startedAt IS NOT NULL, {ENDED},
+    head([(r)-[:CHILD_OF]->(p) | p.id]), r.user, r.error]"""
+_RUN = f"MATCH (r:Run {{id: $id}}) RETURN {_ROW}"
+_DETAIL = f"""
+    MATCH (run:Run {{id: $id}})
+    CALL (run) {{
+        MATCH (run)<-[:CHILD_OF]-(r) WITH r ORDER BY r.at, r.id LIMIT 1000
+        RETURN collect({_ROW}) AS children
+    }}
+    WITH run AS r, children
+    RETURN [{_ROW}, coalesce(r.warnings, []),
+            [(r)-[e:READ]->(d) WHERE e.implied IS NULL | [d.card, properties(e)]],
+            [(r)-[e:WROTE|TRIED|TOUCHED]->(d) | [d.card, properties(e)]],
+            COUNT {{ (r)<-[:CHILD_OF]-() }}, children]"""
+
+# A list starts from whichever index narrows it most; the other filters then apply to what that finds.
+_FILTERED: LiteralString = """
+      AND (r.at < $until OR r.id < $before_id) AND ($job IS NULL OR r.job = $job)
+      AND ($state IS NULL OR r.state = $state) AND ($user IS NULL OR r.user = $user)
+      AND ($parent IS NULL OR EXISTS { (r)-[:CHILD_OF]->(p) WHERE p.id = $parent })
+      AND (NOT $top_level OR NOT EXISTS { (r)-[:CHILD_OF]->() })
+      AND ($dataset IS NULL OR EXISTS { (r)-[:READ|WROTE|TRIED|TOUCHED]->(d) WHERE d.key = $dataset })
+      AND ($min_rows IS NULL OR EXISTS { (r)-[w:WROTE]->() WHERE w.rows >= $min_rows })
+      AND ($min_bytes IS NULL OR EXISTS { (r)-[w:WROTE]->() WHERE w.bytes >= $min_bytes })
+      AND ($namespaces IS NULL OR EXISTS { (r)-[:RUN_OF]->(j) WHERE j.namespace =~ $namespaces })"""
+_ROWS: LiteralString = f" LIMIT $limit RETURN collect({_ROW})"
+_BY_TIME = f"""
+    MATCH (r:Run) USING INDEX r:Run(at) WHERE $since <= r.at <= $until {_FILTERED}
+    WITH r ORDER BY r.at DESC, r.id DESC {_ROWS}"""
+_INCOMPLETE = f"""
+    MATCH (r:Run) USING INDEX r:Run(incompleteAt) WHERE $since <= r.incompleteAt <= $until {_FILTERED}
+    WITH r ORDER BY r.incompleteAt DESC, r.id DESC {_ROWS}"""
+_BY_JOB = f"""
+    MATCH (r:Run) USING INDEX r:Run(job, at) WHERE r.job = $job AND $since <= r.at <= $until {_FILTERED}
+    WITH r ORDER BY r.job DESC, r.at DESC, r.id DESC {_ROWS}"""
+_BY_PARENT = f"""
+    MATCH (:Run {{id: $parent}})<-[:CHILD_OF]-(r) WHERE $since <= r.at <= $until {_FILTERED}
+    WITH r ORDER BY r.at DESC, r.id DESC {_ROWS}"""
+_BY_DATASET = f"""
+    MATCH (:Dataset {{key: $dataset}})<-[:READ|WROTE|TRIED|TOUCHED]-(r) WHERE $since <= r.at <= $until
+    WITH DISTINCT r ORDER BY r.at DESC, r.id DESC WITH r WHERE true {_FILTERED}
+    WITH r {_ROWS}"""
+_LATEST = f"""
+    UNWIND $jobs AS job
+    CALL (job) {{
+        MATCH (r:Run) USING INDEX r:Run(job, at) WHERE r.job = job AND r.at IS NOT NULL
+        RETURN r ORDER BY r.job DESC, r.at DESC, r.id DESC LIMIT 1
+    }}
+    RETURN collect({_ROW})"""
+_JOBS_OF = "UNWIND $ids AS id MATCH (r:Run {id: id}) RETURN collect([id, r.job])"
+_FAMILY = "MATCH (:Run {id: $id})<-[:CHILD_OF*0..]-(r) RETURN collect(r.id)"
+# One run of each job stands for all of them: a stream's million micro-batches have one query.
+_LATEST_STEPS = """
+    MATCH (:Run {id: $id})<-[:CHILD_OF*0..]-(r)
+    WITH r.job AS job, collect([r.at, r.id]) AS runs
+    CALL (runs) { UNWIND runs AS run WITH run ORDER BY run DESC LIMIT 20 RETURN run }
+    WITH run ORDER BY run LIMIT 500 RETURN collect(run[1])"""
+_DECLARATIONS = """
+    MATCH (r:Declaration) WHERE ($job IS NULL OR r.job = $job)
+      AND ($dataset IS NULL OR EXISTS { (r)-[:DECLARED]->(d) WHERE d.key = $dataset })
+    RETURN collect(r.id)"""
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._rows = database.rows
+
+    def find(self, run: str) -> RunRow | None:
+        return RunRow(*row) if (row := self._rows(_RUN, id=run)) else None
+
+    def detail(self, run: str) -> RunDetail | None:
+        if not (found := self._rows(_DETAIL, id=run)):
+            return None
+        reads, writes = (
+            sorted(((read_card(card).name, properties) for card, properties in side), key=lambda pair: pair[0])
+            for side in found[2:4]
+        )
+        return RunDetail(RunRow(*found[0]), found[1], reads, writes, found[4], [RunRow(*row) for row in found[5]])
+
+    def matching(self, wanted: RunFilter, limit: int, before: tuple[int, str] | None = None) -> list[RunRow]:
+        """Latest start first."""
+        if wanted.job is not None:
+            statement = _BY_JOB
+        elif wanted.parent is not None:
+            statement = _BY_PARENT
+        elif wanted.dataset is not None:
+            statement = _BY_DATASET
+        else:
+            statement = _BY_TIME if wanted.state in (None, "COMPLETED") else _INCOMPLETE
+        until, before_id = before if before and before[0] <= wanted.until else (wanted.until, "\U0010ffff")
+        rows = self._rows(statement, **wanted._replace(until=until)._asdict(), before_id=before_id, limit=limit)
+        return [RunRow(*row) for row in rows]
+
+    def latest(self, jobs: Collection[int]) -> dict[int | None, RunRow]:
+        return {row.job: row for row in map(RunRow._make, self._rows(_LATEST, jobs=list(jobs)))}
+
+    def jobs_of(self, runs: Collection[str]) -> dict[str, int | None]:
+        return dict(self._rows(_JOBS_OF, ids=list(runs)))
+
+    def with_descendants(self, run: str) -> list[str]:
+        return self._rows(_FAMILY, id=run)
+
+    def latest_steps(self, run: str) -> list[str]:
+        """The run and its descendants in order, with only the latest few of any one job."""
+        return self._rows(_LATEST_STEPS, id=run)
+
+    def declarations(self, job: int | None, dataset: int | None) -> list[str]:
+        """The ids of the job and dataset events about a job or a dataset."""
+        return self._rows(_DECLARATIONS, job=job, dataset=dataset)

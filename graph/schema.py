@@ -1,0 +1,72 @@
+"""The graph's format: its version, its indexes, and the documents that its nodes hold.
+
+Nodes are found by `key`, a hash, since an index cannot hold a name of any length. What the API reads of a node is one
+JSON property; the other properties are there for people and for indexes.
+"""
+
+from typing import Any, LiteralString
+
+from msgspec import Struct
+
+from model.mapping import Field
+from model.names import Name
+
+# Raise this whenever the same events would give another graph. An older graph is then rebuilt from the journal.
+FORMAT = 1
+
+INDEXES: tuple[LiteralString, ...] = (
+    "CREATE CONSTRAINT upriver_marker IF NOT EXISTS FOR (n:Upriver) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT dataset_key IF NOT EXISTS FOR (n:Dataset) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT alias_key IF NOT EXISTS FOR (n:Alias) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT column_key IF NOT EXISTS FOR (n:Column) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT job_key IF NOT EXISTS FOR (n:Job) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT mapping_key IF NOT EXISTS FOR (n:Mapping) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT span_key IF NOT EXISTS FOR (n:Span) REQUIRE n.key IS UNIQUE",
+    "CREATE CONSTRAINT run_id IF NOT EXISTS FOR (n:Run) REQUIRE n.id IS UNIQUE",
+    "CREATE CONSTRAINT declaration_id IF NOT EXISTS FOR (n:Declaration) REQUIRE n.id IS UNIQUE",
+    "CREATE INDEX dataset_name IF NOT EXISTS FOR (n:Dataset) ON (n.name)",
+    "CREATE INDEX dataset_tagged IF NOT EXISTS FOR (n:Dataset) ON (n.tagged)",
+    "CREATE INDEX column_name IF NOT EXISTS FOR (n:Column) ON (n.name)",
+    "CREATE INDEX job_name IF NOT EXISTS FOR (n:Job) ON (n.name)",
+    "CREATE INDEX job_retired IF NOT EXISTS FOR (n:Job) ON (n.retired)",
+    "CREATE INDEX run_at IF NOT EXISTS FOR (n:Run) ON (n.at)",
+    "CREATE INDEX run_incomplete_at IF NOT EXISTS FOR (n:Run) ON (n.incompleteAt)",
+    "CREATE INDEX run_job_at IF NOT EXISTS FOR (n:Run) ON (n.job, n.at)",
+    "CREATE INDEX wrote_when IF NOT EXISTS FOR ()-[r:WROTE]-() ON (r.dataset, r.effect)",
+    "CREATE INDEX tried_when IF NOT EXISTS FOR ()-[r:TRIED]-() ON (r.dataset, r.effect)",
+    "CREATE INDEX declared_when IF NOT EXISTS FOR ()-[r:DECLARED]-() ON (r.dataset, r.effect)",
+    "CREATE INDEX read_when IF NOT EXISTS FOR ()-[r:READ]-() ON (r.dataset, r.reach)",
+    "CREATE INDEX streamed_until IF NOT EXISTS FOR ()-[r:WROTE]-() ON (r.dataset, r.streamedUntil)",
+    "CREATE INDEX checked_when IF NOT EXISTS FOR ()-[r:READ]-() ON (r.dataset, r.checkedAt)",
+)
+
+
+class SpanBody(Struct, array_like=True):
+    """The latest of the like writes that a `Span` stands for."""
+
+    order: tuple[int, int, str]
+    job: Name | None
+    declared: bool
+    pending: bool
+    mapping: int
+    kind: int
+
+
+class Details(Struct):
+    """What only a dataset's own page shows. `mentioned` are columns that reads report and the schema lacks."""
+
+    schema: list[Field]
+    mentioned: list[str]
+    facets: dict[str, Any]
+
+
+class JobCard(Struct):
+    name: Name
+    integration: str | None = None
+    type: str | None = None
+    owners: tuple[str, ...] = ()
+
+
+def indexable(text: str) -> str:
+    """Cuts a name to what an index key can hold. Answers take the whole name from the node's document."""
+    return text if len(text) <= 2000 else text.encode()[:8000].decode(errors="ignore")

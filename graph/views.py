@@ -1,0 +1,278 @@
+"""Fetches the writes that make up a view: now, at a moment, over a span, or of one run."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from graph.catalog import Catalog, read_card
+from graph.changes import column_key
+from graph.database import Database
+from graph.schema import SpanBody
+from model.mapping import Mapping
+from model.memo import Memo
+from model.names import Name, name_key
+from model.views import Card, Indexed, Node, Standing, View
+from model.walks import Direction
+
+Written = list[tuple[Card, list[Standing]]]
+
+_read_span = msgspec.json.Decoder(SpanBody).decode
+_read_mapping = msgspec.json.Decoder(Mapping).decode
+
+_MAPPINGS = "UNWIND $keys AS key MATCH (m:Mapping {key: key}) RETURN collect([key, m.body])"
+_MAPPINGS_AROUND = """
+    MATCH (:Dataset {key: $key})-[:SOURCE_OF|MAPS_TO]-(m:Mapping) WHERE m.body CONTAINS $text
+    RETURN collect(DISTINCT m.key)"""
+_CURRENT = """
+    UNWIND $keys AS key MATCH (d:Dataset {key: key})
+    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body]])"""
+_ALL_CURRENT = """
+    MATCH (d:Dataset) WHERE d.key > $after WITH d ORDER BY d.key LIMIT 2000
+    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body]])"""
+_CURRENT_READERS = (
+    "UNWIND $keys AS key MATCH (:Dataset {key: key})-[:FEEDS]->(d) WITH DISTINCT d RETURN collect(d.card)"
+)
+_READERS_EVER = """
+    UNWIND $keys AS key MATCH (source:Dataset {key: key})
+    CALL (source) {
+        MATCH (source)-[:SOURCE_OF]->()-[:MAPS_TO]->(d) RETURN d
+        UNION MATCH (source)-[:FEEDS]->(d) RETURN d
+    }
+    WITH DISTINCT d RETURN collect(d.card)"""
+_AT = """
+    UNWIND $keys AS key MATCH (d:Dataset {key: key})
+    RETURN collect([d.card, [(s)-[:CURRENT|PAST]->(d) WHERE s.since <= $at < s.until | s.body]])"""
+_LATEST_WRITE = """
+    UNWIND $asked AS ask
+    CALL (ask) {
+        MATCH (r)-[w:WROTE]->() USING INDEX w:WROTE(dataset, effect)
+        WHERE w.dataset = ask[0] AND w.effect <= $at AND w.kind = ask[1]
+        RETURN [w.effect, r.at, r.id] AS order ORDER BY w.dataset DESC, w.effect DESC, r.at DESC, r.id DESC LIMIT 1
+    }
+    RETURN collect([ask, order])"""
+_LATEST_DECLARATION = _LATEST_WRITE.replace("WROTE", "DECLARED")
+_BETWEEN = """
+    UNWIND $keys AS key MATCH (d:Dataset {key: key})
+    CALL (key) {
+        CALL (key) {
+            MATCH (r)-[w:WROTE]->() USING INDEX w:WROTE(dataset, effect)
+            WHERE w.dataset = key AND $since <= w.effect <= $until RETURN r, w
+            UNION ALL MATCH (r)-[w:WROTE]->() USING INDEX w:WROTE(dataset, streamedUntil)
+            WHERE w.dataset = key AND w.streamedUntil >= $since AND w.effect <= $until RETURN r, w
+            UNION ALL MATCH (r)-[w:DECLARED]->() USING INDEX w:DECLARED(dataset, effect)
+            WHERE w.dataset = key AND $since <= w.effect <= $until RETURN r, w
+        }
+        WITH r, w WHERE w.mode <> 'drop'
+        WITH r.job AS job, r:Declaration AS declared, w.pending AS pending, w.mapping AS mapping,
+             max([w.effect, r.at, r.id]) AS order
+        RETURN collect([order, job, declared, pending, mapping]) AS writes
+    }
+    RETURN collect([d.card, writes])"""
+# The inner half of a write is part of its sibling's, and so shows by itself only on its own page.
+_OF_RUN = """
+    MATCH (root:Run {id: $id})
+    CALL (root) {
+        MATCH (root)<-[:CHILD_OF*0..]-(r)-[w:WROTE|TRIED|TOUCHED]->(d) WHERE w.partOf IS NULL OR r = root
+        WITH d, r.job AS job, w.pending AS pending, w.mapping AS mapping, max([w.effect, r.at, r.id]) AS order
+        WITH d, collect([order, job, false, pending, mapping]) AS writes, min(order) AS first ORDER BY first, d.key
+        RETURN collect([d.card, writes]) AS written
+    }
+    CALL (root) {
+        MATCH (root)<-[:CHILD_OF*0..]-()-[:READ]->(d) WITH DISTINCT d RETURN collect(d.card) AS read
+    }
+    RETURN [written, read]"""
+
+# One statement finds all that a walk will visit. Cypher takes no parameter for a path's length, so it is spliced in.
+_AROUND_DATASET = """
+    MATCH (:Dataset {key: $key})%s(d) WITH DISTINCT d LIMIT $limit
+    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body]])"""
+_AROUND_COLUMN = """
+    MATCH (:Column {key: $key})%s(c) WITH DISTINCT c LIMIT $limit
+    MATCH (d)-[:HAS_COLUMN]->(c) WITH d, count(*) AS columns
+    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body], columns])"""
+
+
+def _hops(kind: Literal["FEEDS", "FLOWS_TO"], direction: str, depth: int) -> str:
+    path = f"-[:{kind}*0..{int(depth)}]-"
+    return f"<{path}" if direction == "upstream" else f"{path}>"
+
+
+class Views:
+    def __init__(self, database: Database, catalog: Catalog) -> None:
+        self.database, self.catalog = database, catalog
+        # A mapping's key is the hash of its content.
+        self._mappings: Memo[int, Indexed] = Memo(60_000)
+
+    def mappings(self, keys: Iterable[int]) -> dict[int, Indexed]:
+        known = {key: self._mappings.get(key) for key in keys}
+        if missing := [key for key, mapping in known.items() if not mapping]:
+            for key, body in self.database.rows(_MAPPINGS, keys=missing):
+                mapping = _read_mapping(body)
+                known[key] = self._mappings.put(key, Indexed(mapping), 10 + len(mapping.flows) + len(mapping.schema))
+        return {key: mapping for key, mapping in known.items() if mapping}
+
+    def columns_ever(self, dataset: Name, like: str) -> set[str]:
+        """Of the columns that any mapping gives a dataset, at least those spelled as `like` is."""
+        keys = self.database.rows(_MAPPINGS_AROUND, key=name_key(dataset), text=msgspec.json.encode(like).decode())
+        columns: set[str] = set()
+        for mapping in (indexed.mapping for indexed in self.mappings(keys).values()):
+            columns.update(flow.source_column for flow in mapping.flows if flow.source == dataset)
+            if mapping.target == dataset:
+                columns.update(field.name for field in mapping.schema)
+                columns.update(flow.column for flow in mapping.flows if flow.column is not None)
+        return columns
+
+    def current(self) -> View:
+        return View(_Current(self))
+
+    def current_around(self, start: Node, direction: Direction, depth: int, limit: int) -> View:
+        """The current view, with what a walk from a dataset, or along a column's values, will need fetched ahead."""
+        store = _Current(self)
+        view = View(store)
+        for way in ("upstream", "downstream") if direction == "both" else (direction,):
+            rows, whole = self._around(start, way, depth + 1, limit + 1)
+            view.take(store.written(rows), with_readers=whole and way == "downstream")
+        return view
+
+    def _around(self, start: Node, direction: str, depth: int, limit: int) -> tuple[list[Any], bool]:
+        key, column = name_key(start[0]), start[1]
+        if column is None:
+            statement = _AROUND_DATASET % _hops("FEEDS", direction, depth)
+        else:
+            statement, key = _AROUND_COLUMN % _hops("FLOWS_TO", direction, depth), column_key(key, column)
+        rows = self.database.rows(statement, key=key, limit=limit)
+        return rows, sum(row[2] if column is not None else 1 for row in rows) < limit
+
+    def all_current(self) -> tuple[View, list[Name]]:
+        store = _Current(self)
+        view, names = View(store), list[Name]()
+        while rows := self.database.rows(_ALL_CURRENT, after=name_key(names[-1]) if names else -1):
+            view.take(written := store.written(rows), with_readers=True)
+            names += (card.name for card, _ in written)
+        return view, sorted(names)
+
+    def at(self, moment: int, start: Node, direction: Direction, depth: int, limit: int) -> View:
+        """Today's neighbours are a good guess at those of another day, and fetching them together saves round trips."""
+        view = View(_At(self, moment))
+        if direction != "downstream":
+            view.load(read_card(row[0]).name for row in self._around(start, "upstream", depth, limit)[0])
+        return view
+
+    def between(self, since: int, until: int) -> View:
+        return View(_Between(self, since, until))
+
+    def of_run(self, run: str) -> tuple[View, list[Name], list[Name]] | None:
+        """The view of a run and its descendants, the datasets that they wrote or tried to, and those they read."""
+        if not (found := self.database.rows(_OF_RUN, id=run)):
+            return None
+        store = _Stored(self)
+        view, written, read = View(store, edited=False), store.by_job_key(found[0], ()), [*map(read_card, found[1])]
+        view.take((card, []) for card in read)
+        view.take(written)
+        return view, [card.name for card, _ in written], [card.name for card in read]
+
+    def of_mappings(
+        self, job: Name | None, mappings: Iterable[Mapping], may_see: Callable[[str], bool]
+    ) -> tuple[View, list[Name]]:
+        """A view of writes that are stored nowhere. It tells nothing of datasets in namespaces that one may not see."""
+        written: dict[Name, list[Standing]] = {}
+        for place, mapping in enumerate(mappings):
+            written.setdefault(mapping.target, []).append(Standing((place, 0, ""), job, None, False, Indexed(mapping)))
+        view = View(_Stored(self, may_see), edited=False)
+        view.load_cards(written)
+        view.take((view.card(target), writes) for target, writes in written.items())
+        return view, list(written)
+
+    def upstream_of(self, dataset: Name) -> tuple[View, list[Name]]:
+        """The current view of a dataset and all that it comes from, and nothing else."""
+        written = _Current(self).written(self._around((dataset, None), "upstream", 1000, 20_000)[0])
+        view = View(_Stored(self))
+        view.take(written, with_readers=True)
+        return view, [card.name for card, _ in written]
+
+
+class _Stored:
+    """A store without writes of its own, and what the others share."""
+
+    def __init__(self, views: Views, may_see: Callable[[str], bool] = lambda _: True) -> None:
+        self._views, self._rows, self._may_see = views, views.database.rows, may_see
+        self._retired: Collection[Name] | None = None
+
+    def cards(self, datasets: Collection[Name]) -> Iterable[Card]:
+        return self._views.catalog.cards(name_key(name) for name in datasets if self._may_see(name.namespace)).values()
+
+    def standing(self, datasets: Collection[Name]) -> Written:
+        return [(card, []) for card in self.cards(datasets)]
+
+    def readers(self, datasets: Collection[Name]) -> Iterator[Name]:
+        return (read_card(card).name for card in self._rows(_READERS_EVER, keys=[*map(name_key, datasets)]))
+
+    def retired(self) -> Collection[Name]:
+        if self._retired is None:
+            self._retired = self._views.catalog.retired()
+        return self._retired
+
+    def with_mappings(self, spans: list[tuple[Card, list[SpanBody]]], retired: Collection[Name]) -> Written:
+        # A mapping is missing only if a step removed it between two of our statements.
+        mappings = self._views.mappings(span.mapping for _, held in spans for span in held)
+        return [
+            (
+                card,
+                [
+                    Standing(s.order, s.job, None if s.declared else s.order[2], s.pending, mappings[s.mapping])
+                    for s in held
+                    if s.job not in retired and s.mapping in mappings
+                ],
+            )
+            for card, held in spans
+        ]
+
+    def by_job_key(self, rows: list[Any], retired: Collection[Name]) -> Written:
+        jobs = self._views.catalog.job_names(write[1] for _, writes in rows for write in writes)
+        spans = [
+            (read_card(card), [SpanBody(tuple(w[0]), jobs.get(w[1]), w[2], bool(w[3]), w[4], 0) for w in writes])
+            for card, writes in rows
+        ]
+        return self.with_mappings(spans, retired)
+
+
+def _spans(rows: list[Any]) -> list[tuple[Card, list[SpanBody]]]:
+    return [(read_card(row[0]), [*map(_read_span, row[1])]) for row in rows]
+
+
+class _Current(_Stored):
+    def written(self, rows: list[Any]) -> Written:
+        return self.with_mappings(_spans(rows), self.retired())
+
+    def standing(self, datasets: Collection[Name]) -> Written:
+        return self.written(self._rows(_CURRENT, keys=[*map(name_key, datasets)]))
+
+    def readers(self, datasets: Collection[Name]) -> Iterator[Name]:
+        return (read_card(card).name for card in self._rows(_CURRENT_READERS, keys=[*map(name_key, datasets)]))
+
+
+class _At(_Stored):
+    def __init__(self, views: Views, moment: int) -> None:
+        super().__init__(views)
+        self._moment = moment
+
+    def standing(self, datasets: Collection[Name]) -> Written:
+        """A span knows its last write. If that is yet to come, the latest one of its kind so far is looked up."""
+        spans = _spans(self._rows(_AT, keys=[*map(name_key, datasets)], at=self._moment))
+        ahead = {(name_key(card.name), s.kind): s for card, held in spans for s in held if s.order[0] > self._moment}
+        for declared, statement in ((False, _LATEST_WRITE), (True, _LATEST_DECLARATION)):
+            if asked := [ask for ask, span in ahead.items() if span.declared == declared]:
+                for ask, order in self._rows(statement, asked=asked, at=self._moment):
+                    ahead[tuple(ask)].order = tuple(order)
+        return self.with_mappings(spans, self.retired())
+
+
+class _Between(_Stored):
+    def __init__(self, views: Views, since: int, until: int) -> None:
+        super().__init__(views)
+        self._since, self._until = since, until
+
+    def standing(self, datasets: Collection[Name]) -> Written:
+        rows = self._rows(_BETWEEN, keys=[*map(name_key, datasets)], since=self._since, until=self._until)
+        return self.by_job_key(rows, self.retired())

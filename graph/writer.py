@@ -1,0 +1,168 @@
+"""The one door for writes to Neo4j.
+
+A marker node says whose graph this is, which step of the projection it has reached, and who may write. Each step moves
+the marker in its own transaction, so a step is applied exactly once and a second projector cannot interleave.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, LiteralString, NamedTuple
+
+import neo4j
+from neo4j.exceptions import DriverError, Neo4jError
+
+from graph.changes import STATEMENTS, Rows
+from graph.database import Database
+from graph.schema import FORMAT, INDEXES
+from model.errors import UnavailableError, UpriverError
+
+log = logging.getLogger("upriver.graph")
+
+LEASE_MS = 10_000
+BROKEN = -1  # the step of a graph that no projection can continue from
+
+
+class OutOfStepError(Exception):
+    """The graph is not where the projector left it."""
+
+
+class BusyError(UnavailableError):
+    """Another collector is writing to this database."""
+
+
+class Marker(NamedTuple):
+    projection: str | None
+    step: int
+
+
+_READ_MARKER = """
+    OPTIONAL MATCH (m:Upriver {key: 1})
+    RETURN m {.*, leased: m.leaseUntil > timestamp()},
+           EXISTS { (:Dataset) } OR EXISTS { (:Run) } OR EXISTS { (:Job) } OR EXISTS { (:Column) }"""
+# Setting a property first takes the node's lock, so that the test after it cannot race.
+_CLAIM = """
+    MERGE (m:Upriver {key: 1}) SET m.format = coalesce(m.format, $format)
+    WITH m WHERE m.holder IS NULL OR m.holder = $holder OR m.leaseUntil < timestamp()
+    SET m.holder = $holder, m.leaseUntil = timestamp() + $lease
+    RETURN m.projection, CASE m.format WHEN $format THEN coalesce(m.step, -1) ELSE -1 END"""
+_ADVANCE = """
+    MATCH (m:Upriver {key: 1}) SET m.key = 1
+    WITH m WHERE m.holder = $holder AND ($from IS NULL OR m.projection = $projection AND m.step = $from)
+    SET m += $properties, m.projection = $projection, m.step = $to, m.leaseUntil = timestamp() + $lease
+    RETURN m.step"""
+_RELEASE = "MATCH (m:Upriver {key: 1, holder: $holder}) REMOVE m.holder, m.leaseUntil"
+_WIPE: tuple[LiteralString, ...] = (
+    "MATCH (n:Run) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
+    "MATCH (n:Column) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
+    "MATCH (n:Span|Mapping|Declaration|Alias|Job|Dataset) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
+)
+
+
+@contextmanager
+def _reaching_neo4j() -> Iterator[None]:
+    try:
+        yield
+    except (DriverError, Neo4jError, OSError) as error:
+        raise UnavailableError(f"Neo4j cannot be written: {getattr(error, 'message', None) or error}") from error
+
+
+class Writer:
+    def __init__(self, database: Database, holder: str, store: str) -> None:
+        """`holder` stands for this collector's folder, `store` for its journal and that journal's backups."""
+        self._database, self._holder, self._store = database, holder, store
+
+    def attach(self, *, take_over: bool) -> Marker:
+        """Becomes the database's only writer, and says how far its graph has come."""
+        with _reaching_neo4j(), self._database.session() as session:
+            marker, has_nodes = session.run(_READ_MARKER).single(strict=True)
+            self._check_ours(marker, has_nodes, take_over)
+            for index in INDEXES:
+                session.run(index).consume()
+            session.run("CALL db.awaitIndexes(600)").consume()
+            if not (claimed := session.run(_CLAIM, holder=self._holder, lease=LEASE_MS, format=FORMAT).single()):
+                raise BusyError("another collector is writing to this Neo4j database; waiting for it to stop")
+            return Marker(*claimed)
+
+    def _check_ours(self, marker: dict[str, Any] | None, has_nodes: bool, take_over: bool) -> None:
+        if marker and marker.get("format", 0) > FORMAT:
+            raise UpriverError(f"the graph has format {marker['format']}, and this Upriver knows {FORMAT}; upgrade it")
+        if has_nodes and not take_over and (marker or {}).get("store") != self._store:
+            owner = (
+                "another collector's graph" if marker else "Dataset, Column, Job or Run nodes that are not Upriver's"
+            )
+            raise UpriverError(
+                f"the Neo4j database holds {owner}; use another database, or replace it with --take-over"
+            )
+
+    def release(self) -> None:
+        with _reaching_neo4j(), self._database.session() as session:
+            session.run(_RELEASE, holder=self._holder).consume()
+
+    def renew(self, marker: Marker, **properties: Any) -> None:
+        """Keeps the lease, and notices a graph that was deleted or taken over."""
+        with _reaching_neo4j(), self._database.session() as session:
+            self._advance(session, marker.projection, marker.step, marker.step, properties)
+
+    def wipe(self, projection: str) -> None:
+        with _reaching_neo4j(), self._database.session() as session:
+            self._advance(session, projection, None, BROKEN, {"store": self._store, "format": FORMAT})
+            for statement in _WIPE:
+                while session.run(statement).single(strict=True)[0]:
+                    self._advance(session, projection, BROKEN, BROKEN)
+            self._advance(session, projection, BROKEN, 0)
+
+    def apply(self, projection: str, step: int, rows: Rows) -> list[str]:
+        """Makes one step's changes, and returns why Neo4j refused any of its rows."""
+        with _reaching_neo4j(), self._database.session() as session:
+            try:
+                with session.begin_transaction() as transaction:
+                    self._advance(transaction, projection, step - 1, step)
+                    for name, statement in STATEMENTS.items():
+                        if rows.get(name):
+                            transaction.run(statement, rows=rows[name]).consume()
+                return []
+            except Neo4jError as error:
+                if not _is_about_the_rows(error):
+                    raise
+                log.warning("Neo4j refused a step (%s); writing it in parts", error.message)
+            # Parts cannot be repeated safely, so a crash among them must lead to a rebuild.
+            self._advance(session, projection, step - 1, BROKEN)
+            refusals = [reason for name in STATEMENTS for reason in _in_parts(session, name, rows.get(name, []))]
+            self._advance(session, projection, BROKEN, step)
+            return refusals
+
+    def _advance(
+        self,
+        runner: neo4j.Session | neo4j.Transaction,
+        projection: str | None,
+        start: int | None,
+        end: int,
+        properties: dict[str, Any] | None = None,
+    ) -> None:
+        move = {"projection": projection, "from": start, "to": end, "properties": properties or {}}
+        if not runner.run(_ADVANCE, move, holder=self._holder, lease=LEASE_MS).single():
+            raise OutOfStepError
+
+
+def _is_about_the_rows(error: Neo4jError) -> bool:
+    code = error.code or ""
+    return (
+        code.startswith(("Neo.ClientError.Statement", "Neo.ClientError.Schema", "Neo.ClientError.Procedure"))
+        or "Memory" in code
+    )
+
+
+def _in_parts(session: neo4j.Session, name: str, rows: list[Any]) -> Iterator[str]:
+    if not rows:
+        return
+    try:
+        session.run(STATEMENTS[name], rows=rows).consume()
+    except Neo4jError as error:
+        if not _is_about_the_rows(error):
+            raise
+        if len(rows) == 1:
+            yield f"Neo4j refused one of the {name}: {(error.message or '')[:300]}"
+        else:
+            yield from _in_parts(session, name, rows[: len(rows) // 2])
+            yield from _in_parts(session, name, rows[len(rows) // 2 :])
