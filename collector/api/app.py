@@ -1,0 +1,64 @@
+"""Puts the routes together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from collector.api import ingest, operation, problems, reads
+from collector.api.door import API, Door
+from collector.api.forwarding import Forwarding
+from collector.api.page import add_page
+from collector.api.problems import problem
+from collector.service import Service
+from model.errors import UpriverError
+
+
+def routes() -> FastAPI:
+    app = FastAPI(
+        title="Upriver",
+        version=version("upriver"),
+        summary="An OpenLineage collector that keeps run-aware, column-level lineage in Neo4j.",
+        # The stock documentation pages load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        responses=problems.documented(),
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={
+            UpriverError: _explained,
+            RequestValidationError: _invalid,
+            HTTPException: _refused,
+            Exception: _failed,
+        },
+    )
+    for router in (ingest.router, reads.router, operation.router):
+        app.include_router(router, prefix=API)
+    app.include_router(operation.probes)
+    return app
+
+
+def application(service: Service) -> ASGIApp:
+    app = routes()
+    app.state.service = service
+    add_page(app)
+    collector = service.settings.collector_url if service.settings.role == "reader" else None
+    return Door(Forwarding(app, collector) if collector else app, service)
+
+
+async def _explained(_: Request, error: UpriverError) -> Response:
+    return problem(error.status, str(error))
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    faults = (f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}" for fault in error.errors())
+    return problem(400, "; ".join(faults))
+
+
+async def _refused(_: Request, error: HTTPException) -> Response:
+    return problem(error.status_code, error.detail, dict(error.headers or {}))
+
+
+async def _failed(_: Request, error: Exception) -> Response:
+    return problem(500, f"an internal error ({type(error).__name__}); the collector's log has the details")

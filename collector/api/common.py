@@ -1,0 +1,107 @@
+"""What routes share: who is asking, the parameters that recur, and how answers are sent."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from fastapi import Query, Request, Response
+
+from collector.api.door import require
+from collector.intake import Intake
+from collector.questions.asking import Asking
+from collector.scope import Scope
+from collector.service import Service
+from collector.tokens import Role, Token
+from graph.database import time_limit
+from model import formats
+from model.errors import InvalidError, UnknownError
+from model.times import duration, instant, now
+
+T = TypeVar("T")
+ListFormat = Literal["json", "csv"]
+GraphFormat = Literal["json", "mermaid", "dot"]
+
+Namespace = Annotated[str, Query(description="The namespace, in any spelling.", examples=["file:/lake/warehouse"])]
+Named = Annotated[str, Query(description="The name, or any alias.", examples=["shop.customer_value"])]
+ColumnName = Annotated[str | None, Query(description="One column of the dataset.", examples=["revenue"])]
+Time = Annotated[
+    str | None,
+    Query(description="RFC 3339, or how long ago, such as `7d` or `12h`.", examples=["2026-12-25T12:00:00Z"]),
+]
+Depth = Annotated[int, Query(ge=0, description="How many datasets away to go.")]
+Nodes = Annotated[int, Query(ge=1, description="The most datasets or columns to visit.")]
+Limit = Annotated[int, Query(ge=1, description="The most items on the page.")]
+Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
+Count = Annotated[int | None, Query(ge=0, lt=2**62)]
+
+_DRAWINGS = {"mermaid": (formats.as_mermaid, "text/plain"), "dot": (formats.as_dot, "text/vnd.graphviz")}
+ALSO_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+ALSO_DRAWN: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for _, kind in _DRAWINGS.values()}}}
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def token_with(request: Request, role: Role) -> Token:
+    token: Token = request.scope["token"]
+    require(token, role)
+    return token
+
+
+def intake_of(request: Request) -> Intake:
+    if not (intake := service_of(request).intake):
+        raise UnknownError("a reader takes no events; send them to the collector or a gateway")
+    return intake
+
+
+def asking_of(request: Request, role: Role = "read") -> Asking:
+    scope = Scope(token_with(request, role).namespaces)
+    if not (stores := service_of(request).stores):
+        raise UnknownError("a gateway only takes events; ask the collector or a reader")
+    return Asking(stores, scope)
+
+
+def moment(text: str | None, parameter: str) -> int | None:
+    if text is None:
+        return None
+    # The `+` of an offset reaches us as a space when a client leaves it unescaped.
+    for read in (instant, lambda text: instant("+".join(text.rsplit(" ", 1))), lambda text: now() - duration(text)):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    raise InvalidError(f"{parameter} is neither an RFC 3339 time nor a duration such as 7d")
+
+
+def within(request: Request, *, depth: int = 0, page: int = 0, nodes: int = 0) -> None:
+    settings = service_of(request).settings
+    asked = (("depth", depth, "max_depth"), ("limit", page, "max_page"), ("limit", nodes, "max_nodes"))
+    for parameter, value, setting in asked:
+        if value > (most := getattr(settings, setting)) and parameter in request.query_params:
+            raise InvalidError(f"{parameter} may be {most} at most (`{setting}`)")
+
+
+def ask(request: Request, question: Callable[[Asking], T], role: Role = "read") -> T:
+    asking = asking_of(request, role)
+    with time_limit(service_of(request).settings.max_query_seconds):
+        return question(asking)
+
+
+def answer(request: Request, question: Callable[[Asking], Any], format: str = "json") -> Response:
+    """Every answer about lineage leaves through here, and so through the token's scope."""
+    found = ask(request, lambda asking: asking.scope.conceal(question(asking)))
+    if format in _DRAWINGS:
+        draw, media_type = _DRAWINGS[format]
+        return Response(draw(found), media_type=media_type)
+    if format == "csv":
+        items = [{key: value for key, value in item.items() if key != "event"} for item in found["items"]]
+        headers = {"Content-Disposition": 'attachment; filename="upriver.csv"'}
+        headers |= {"Next-Cursor": found["next"]} if found.get("next") else {}
+        return Response(formats.as_csv(items), headers=headers, media_type="text/csv")
+    return as_json(found)
+
+
+def as_json(found: object) -> Response:
+    return Response(msgspec.json.encode(found), media_type="application/json")

@@ -1,0 +1,96 @@
+"""Routes for whoever runs the collector."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from collector import metrics, pruning
+from collector.api import common
+from collector.spark import spark_settings
+from collector.tokens import ROLES
+from model.answers import Setup, Status
+from model.errors import UnavailableError, UnknownError
+
+router = APIRouter(tags=["Operation"])
+probes = APIRouter(tags=["Operation"])
+
+
+@router.get("/status", response_model=Status)
+async def get_status(
+    request: Request,
+    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the events acknowledged so far.")] = 0,
+) -> Response:
+    """How many events are stored, and how many of them are not yet in the graph."""
+    status = await common.service_of(request).status(wait)
+    if request.scope["token"].namespaces or not request.scope["token"].may("read"):
+        status["setAsideLatest"] = []
+    return common.as_json(status)
+
+
+@router.get("/setup", response_model=Setup)
+async def get_setup(request: Request) -> Response:
+    """What the caller's token may do, and the settings that make Spark report here."""
+    token, url = request.scope["token"], str(request.base_url).rstrip("/")
+    setup: Setup = {
+        "version": version("upriver"),
+        "roles": [role for role in ROLES if token.may(role)],
+        "tokenName": token.name or None,
+        "spark": spark_settings(url, with_token=bool(token.name)),
+    }
+    return common.as_json(setup)
+
+
+@router.post("/admin/rebuild", response_model=Status)
+async def post_rebuild(request: Request) -> Response:
+    """Reads the settings file again and starts making the graph anew. `/status` shows the progress."""
+    common.token_with(request, "admin")
+    service = common.service_of(request)
+    if not (service.projector and service.stores):
+        raise UnknownError("only the collector can rebuild")
+    conventions = service.reload_settings().conventions
+    async with service.care:
+        await service.projector.rebuild(conventions)
+        service.stores.conventions = conventions
+    return common.as_json(await service.status())
+
+
+@router.post("/admin/prune", response_model=pruning.Pruned)
+async def post_prune(
+    request: Request,
+    before: Annotated[str, Query(description="RFC 3339, or how long ago, such as `365d`.", examples=["365d"])],
+    dry_run: Annotated[bool, Query(alias="dryRun", description="Only count.")] = False,
+) -> Response:
+    """Removes the runs that ended before a time, and their events, except what current answers rest on."""
+    common.token_with(request, "admin")
+    moment = common.moment(before, "before") or 0
+    return common.as_json(await pruning.prune(common.service_of(request), moment, dry_run=dry_run))
+
+
+@probes.get("/healthz", response_model=dict[str, str], openapi_extra={"security": []})
+async def get_health() -> Response:
+    """200 while the process answers at all."""
+    return common.as_json({"status": "ok"})
+
+
+@probes.get("/readyz", response_model=dict[str, str], openapi_extra={"security": []})
+async def get_readiness(request: Request) -> Response:
+    """200 while the process can do all of its role's work. A collector that is not ready still takes events."""
+    if troubles := await common.service_of(request).troubles():
+        raise UnavailableError("; ".join(troubles))
+    return common.as_json({"status": "ready"})
+
+
+@probes.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def get_metrics(request: Request) -> Response:
+    """Prometheus metrics."""
+    common.token_with(request, "read")
+    status = await common.service_of(request).status()
+    metrics.EVENTS.set(status["events"])
+    metrics.PENDING.set(status["pending"])
+    metrics.SET_ASIDE.set(status["setAside"])
+    metrics.GRAPH_UP.set(status["graph"] == "up")
+    lag = status["kafka"]["lag"] if "kafka" in status else 0
+    metrics.KAFKA_LAG.set(float("nan") if lag is None else lag)
+    return Response(generate_latest(metrics.REGISTRY), media_type=CONTENT_TYPE_LATEST)

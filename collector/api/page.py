@@ -1,0 +1,46 @@
+"""Serves the web page, which the package build puts in `collector/static`."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from model.errors import UnknownError
+
+STATIC = Path(__file__).parent.parent / "static"
+ADDRESSES = (
+    "/",
+    "/dataset",
+    "/job",
+    "/runs",
+    "/runs/{id:path}",
+    "/reports",
+    "/reports/{name}",
+    "/events",
+    "/search",
+    "/edits",
+)
+# Nothing comes from another host, and no text from an event can run as a script.
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-cache",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+async def _index() -> Response:
+    if not (STATIC / "index.html").exists():
+        raise UnknownError("this installation was built without its web page")
+    return FileResponse(STATIC / "index.html", headers=_HEADERS)
+
+
+def add_page(app: FastAPI) -> None:
+    for address in ADDRESSES:
+        app.add_api_route(address, _index, include_in_schema=False)
+    if (STATIC / "assets").is_dir():
+        app.mount("/assets", StaticFiles(directory=STATIC / "assets"))

@@ -1,0 +1,44 @@
+"""The command line."""
+
+import os
+import sys
+
+import typer
+
+from collector.cli import care, doctor, edits, lineage, lists, runs, serve, tokens, transfer
+from collector.cli.terminal import note
+from model.errors import UpriverError
+
+app = typer.Typer(
+    name="upriver",
+    help="An OpenLineage collector that keeps run-aware, column-level lineage in Neo4j.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(serve.serve)
+app.command("import")(transfer.import_files)
+for command in (
+    transfer.export,
+    *(lineage.upstream, lineage.downstream, lineage.impact, lineage.sql),
+    *(runs.run, runs.diff, runs.taint, runs.sources),
+    *(lists.search, lists.runs, lists.events, lists.versions, lists.report),
+    *(care.rebuild, care.prune, care.backup, care.restore, care.fetch, doctor.doctor),
+):
+    app.command()(command)
+app.add_typer(edits.app, name="edit")
+app.add_typer(tokens.app, name="token")
+
+
+def main() -> None:
+    try:
+        app()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except UpriverError as error:
+        note(f"upriver: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"upriver: {error.filename}: {error.strerror}" if error.filename else f"upriver: {error}")
+        sys.exit(1)

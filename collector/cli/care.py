@@ -1,0 +1,91 @@
+"""Commands that look after a store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from collector import folder, settings
+from collector.cli.client import DEFAULT_URL, Client, Folder, Json, Secret, Url, connected, print_raw
+from collector.cli.serve import neo4j_jars
+from collector.cli.terminal import note, notes
+from model.errors import InvalidError, UpriverError
+
+DataFolder = Annotated[Path | None, typer.Option("--data", help="The data folder. Default: that of `serve`.")]
+# A projector that is starting again takes a few seconds to reach Neo4j.
+POLLS_WHILE_DOWN = 10
+
+
+def follow_graph(client: Client, *, to_the_end: bool = False) -> bool:
+    """Shows the graph catching up. Returns whether it did, rather than Neo4j being down."""
+    columns = (TextColumn("Projecting"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
+        task, down, total = bar.add_task(""), 0, None
+        while (status := client.get("/status", wait=1))["pending"]:
+            # Others may be sending too; we wait only for what was there when we began.
+            total = total or status["events"]
+            if (done := status["events"] - status["pending"]) >= total:
+                break
+            bar.update(task, total=total, completed=done)
+            if to_the_end and not notes.is_terminal:
+                note(f"{done:,} of {total:,} events")
+            if (down := down + 1 if status["graph"] == "down" else 0) == POLLS_WHILE_DOWN:
+                note("Neo4j is down. The events are stored, and will reach the graph when it is back.")
+                return False
+    return True
+
+
+def rebuild(url: Url = DEFAULT_URL, token: Secret = None, data: Folder = None) -> None:
+    """Make the graph again from the journal, with the settings file as it is now. Events are taken meanwhile."""
+    with connected(url, token, data) as client:
+        events = client.call("POST", "/admin/rebuild")["events"]
+        if not follow_graph(client, to_the_end=True):
+            raise typer.Exit(1)
+    print(f"Rebuilt the graph from {events:,} events")
+
+
+def prune(
+    before: Annotated[str, typer.Option("--before", "--older-than", help="RFC 3339, or how long ago, such as 365d.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    as_json: Json = False,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+    data: Folder = None,
+) -> None:
+    """Remove the runs that ended before a time, and their events. Current answers do not change."""
+    with connected(url, token, data) as client:
+        pruned = client.call("POST", "/admin/prune", before=before, dryRun=dry_run)
+    if as_json:
+        print_raw(pruned)
+        return
+    print(
+        f"{'Would remove' if dry_run else 'Removed'} {pruned['runs']:,} runs that ended before {pruned['before']}, and "
+        f"their {pruned['events']:,} events. {pruned['kept']:,} more are as old, but current answers rest on them."
+    )
+
+
+def backup(archive: Annotated[Path, typer.Argument(help="The file to write.")], data: DataFolder = None) -> None:
+    """Copy the journal, tokens and settings of a data folder to one file. The collector may be running."""
+    if archive.is_dir():
+        raise InvalidError(f"{archive} is a folder; name the file to write")
+    if not archive.parent.is_dir():
+        raise UpriverError(f"there is no folder {archive.parent}")
+    print(f"Wrote {folder.back_up(settings.load(data=data).data, archive):,} events to {archive}")
+
+
+def restore(archive: Annotated[Path, typer.Argument(help="A backup.")], data: DataFolder = None) -> None:
+    """Fill a new data folder from a backup. The next `serve` builds the graph."""
+    data = settings.load(data=data).data
+    print(f"Restored {folder.restore(archive, data):,} events to {data}")
+
+
+def fetch(
+    cache: Annotated[Path | None, typer.Option(help="The folder to fill. Default: that of `serve`.")] = None,
+    maven_mirror: Annotated[str | None, typer.Option(help="A Maven repository to fetch from.")] = None,
+) -> None:
+    """Fetch and verify Neo4j's jars without starting anything, for a machine that has no network."""
+    from graph.jars import default_cache
+
+    chosen = settings.load(cache=cache, maven_mirror=maven_mirror)
+    print(f"{len(neo4j_jars(chosen))} jars are in {chosen.cache or default_cache()}")

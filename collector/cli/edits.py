@@ -1,0 +1,81 @@
+"""`upriver edit`: people's corrections."""
+
+import getpass
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from collector.cli.client import DEFAULT_URL, Client, Csv, Json, Secret, Url
+from collector.cli.lists import Limit, print_page
+
+app = typer.Typer(help="Correct the lineage by hand, and tag columns.", no_args_is_help=True, rich_markup_mode=None)
+Place = Annotated[str, typer.Argument(help="Any unique part of a dataset's name, and optionally `.column`.")]
+Reason = Annotated[str, typer.Option(help="Why; it is kept with the edit.")]
+
+
+def _post(url: str, token: str | None, action: str, reason: str, about: Callable[[Client], dict[str, Any]]) -> None:
+    client = Client(url, token)
+    author = None if token else getpass.getuser()
+    print(client.call("POST", "/edits", {"action": action, "reason": reason, "author": author, **about(client)})["id"])
+
+
+@app.command()
+def add(
+    source: Place,
+    target: Place,
+    reason: Reason,
+    indirect: Annotated[bool, typer.Option("--indirect", help="The source only influences the target.")] = False,
+    masked: Annotated[bool, typer.Option("--masked", help="The value is masked on the way.")] = False,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+) -> None:
+    """Add a missing edge."""
+    how = {"type": "INDIRECT" if indirect else "DIRECT", "masked": masked}
+    _post(url, token, "addEdge", reason, lambda c: {"source": c.place(source), "target": c.place(target), **how})
+
+
+@app.command()
+def hide(source: Place, target: Place, reason: Reason, url: Url = DEFAULT_URL, token: Secret = None) -> None:
+    """Hide a wrong edge. Between two datasets, that hides their column edges too."""
+    _post(url, token, "hideEdge", reason, lambda c: {"source": c.place(source), "target": c.place(target)})
+
+
+@app.command()
+def tag(
+    target: Place,
+    tag: Annotated[str, typer.Argument(help="KEY or KEY=VALUE.")],
+    reason: Reason,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+) -> None:
+    """Tag a column or a dataset."""
+    key, _, value = tag.partition("=")
+    _post(url, token, "setTag", reason, lambda c: {"target": c.place(target), "key": key, "value": value or None})
+
+
+@app.command()
+def untag(target: Place, key: str, reason: Reason, url: Url = DEFAULT_URL, token: Secret = None) -> None:
+    """Remove a tag, or stop an inherited one here."""
+    _post(url, token, "removeTag", reason, lambda c: {"target": c.place(target), "key": key})
+
+
+@app.command()
+def retire(job: str, reason: Reason, url: Url = DEFAULT_URL, token: Secret = None) -> None:
+    """Take the edges of a job that no longer runs out of the lineage."""
+    _post(url, token, "retireJob", reason, lambda c: {"job": c.named("job", job)})
+
+
+@app.command()
+def undo(edit: str, reason: Reason = "undone", url: Url = DEFAULT_URL, token: Secret = None) -> None:
+    """Undo an edit, by its id."""
+    _post(url, token, "undo", reason, lambda _: {"undoes": edit})
+
+
+@app.command("list")
+def list_edits(
+    limit: Limit = None, as_json: Json = False, as_csv: Csv = False, url: Url = DEFAULT_URL, token: Secret = None
+) -> None:
+    """List the edits, latest first."""
+    fields = ("id", "time", "inForce", "action", "source", "target", "job", "key", "value", "author", "reason")
+    print_page(Client(url, token), "/edits", {"limit": limit}, fields, as_json=as_json, as_csv=as_csv)

@@ -1,0 +1,132 @@
+"""`run`, `diff`, `taint` and `sources`."""
+
+import difflib
+from typing import Annotated, Any
+
+import typer
+
+from collector.cli.client import DEFAULT_URL, Client, Csv, Json, Secret, Url, print_raw
+from collector.cli.lineage import Drawing, print_edge_changes, print_graph
+from collector.cli.lists import print_page, run_row
+from collector.cli.terminal import out, safe, say, seconds, table
+from model.formats import as_text
+
+Run = Annotated[str, typer.Argument(help="A run's id, or any unique part of a job's name for its latest run.")]
+
+
+def run(run: Run, drawing: Drawing = None, as_json: Json = False, url: Url = DEFAULT_URL, token: Secret = None) -> None:
+    """What a run did: who ran it, its steps, what it read and wrote, and its column lineage."""
+    client = Client(url, token)
+    path = client.run_path(run)
+    if drawing:
+        print_raw(client.get(f"{path}/lineage", format=drawing))
+        return
+    page, lineage = client.get(path), client.get(f"{path}/lineage")
+    if as_json:
+        print_raw(page | {"lineage": lineage})
+        return
+    say(safe(page["job"], "bold"), page["state"], safe(page["runId"], "dim"))
+    facts = run_row(page) | {
+        "parent": page["parentRunId"],
+        "error": page["error"],
+        "SQL": page["sql"],
+        "warnings": page["warnings"],
+    }
+    for fact in ("started", "took", "user", "parent", "error", "SQL", "warnings"):
+        if facts[fact]:
+            say(safe(f"{fact:<8}", "dim"), facts[fact])
+    table(map(run_row, page["children"]), ("runId", "job", "state", "took", "error"), f"Steps ({page['childCount']:,})")
+    table(page["inputs"], ("name", "version", "rows", "bytes", "partitions"), "Read")
+    table(page["outputs"], ("name", "mode", "confirmed", "version", "rows", "bytes", "partitions"), "Wrote")
+    print_graph(lineage)
+
+
+def diff(
+    run: Run,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[AGAINST]", help="Default: the job's previous completed run.")
+    ] = None,
+    against: Annotated[str | None, typer.Option(help="The same as AGAINST.")] = None,
+    as_json: Json = False,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+) -> None:
+    """What changed between two runs or two applications."""
+    client = Client(url, token)
+    answer = client.get(f"{client.run_path(run)}/diff", against=other or against)
+    if as_json:
+        print_raw(answer)
+    elif not answer["against"]:
+        say("The job has no earlier completed run to compare with.")
+    else:
+        _print_diff(answer)
+
+
+def _print_diff(answer: dict[str, Any]) -> None:
+    say(answer["runId"], "against", answer["against"])
+    out.print()
+    print_edge_changes(answer["columnEdges"])
+    for pair in answer["rewritten"]:
+        before, after = (f"{e['expression'] or ''}{' (masked)' * e['masked']}" for e in (pair["before"], pair["after"]))
+        say(safe(f"~ {as_text(pair['after']['target'])}: {before} became {after}", "yellow"))
+    if not (answer["rewritten"] or any(answer["columnEdges"].values())):
+        say("The column lineage is the same.")
+    for side in ("inputs", "outputs"):
+        for verb, datasets in answer[side].items():
+            if datasets:
+                say(f"{side.capitalize()} {verb}:", datasets)
+    if answer["engine"]:
+        say("Engine:", answer["engine"]["before"], "->", answer["engine"]["after"])
+    say("Took:", seconds(answer["durationMs"]["before"]) or "?", "->", seconds(answer["durationMs"]["after"]) or "?")
+    table(answer["schema"], ("dataset", "added", "removed", "retyped"), "Schema")
+    table(answer["rows"], ("dataset", "before", "after"), "Rows")
+    read = [row | {side: _written(row[side]) for side in ("before", "after")} for row in answer["versionsRead"]]
+    table(read, ("dataset", "before", "after"), "Read the writes of")
+    if answer["sql"]:
+        out.print()
+        old, new = ("\n".join(answer["sql"][side]).splitlines() for side in ("before", "after"))
+        for line in difflib.unified_diff(old, new, "SQL before", "SQL after", lineterm=""):
+            say(safe(line, {"+": "green", "-": "red"}.get(line[0], "")))
+
+
+def _written(sources: list[dict[str, Any]]) -> str:
+    if not sources:
+        return "nothing"
+    latest, more = sources[-1], f" and {len(sources) - 1} earlier" * (len(sources) > 1)
+    return (f"version {latest['version']}" if latest["version"] else latest["time"]) + more
+
+
+def taint(
+    run: Run,
+    column: Annotated[str | None, typer.Option(help="Only this column was bad.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="Only this output was bad.")] = None,
+    as_json: Json = False,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+) -> None:
+    """A run wrote bad data: what is still spoiled, and what to rerun in which order."""
+    client = Client(url, token)
+    only = client.named("dataset", dataset) if dataset else {}
+    answer = client.get(f"{client.run_path(run)}/taint", column=column, **only)
+    if as_json:
+        print_raw(answer)
+        return
+    table(answer["runs"], ("runId", "job"), "Runs that read the bad data")
+    table(answer["datasets"], ("name", "namespace"), "Still spoiled")
+    table(({"order": n, "job": job} for n, job in enumerate(answer["rerun"], 1)), ("order", "job"), "Rerun")
+    if not answer["datasets"]:
+        say("Nothing is still spoiled.")
+
+
+def sources(
+    run: Run,
+    depth: Annotated[int, typer.Option(help="How many runs upstream to go.")] = 1,
+    as_json: Json = False,
+    as_csv: Csv = False,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+) -> None:
+    """Which writes a run read."""
+    client = Client(url, token)
+    fields = ("depth", "dataset", "time", "mode", "confirmed", "version", "runId", "job")
+    print_page(client, f"{client.run_path(run)}/sources", {"depth": depth}, fields, as_json=as_json, as_csv=as_csv)

@@ -1,0 +1,116 @@
+"""`upriver serve`, whose flags are made from the settings."""
+
+import inspect
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
+
+import typer
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from collector import settings as all_settings
+from collector.cli.terminal import notes
+from collector.settings import Settings
+from collector.spark import spark_settings
+from model.errors import InvalidError
+
+if TYPE_CHECKING:
+    from collector.service import Service
+    from graph.server import ManagedNeo4j
+
+_STRUCTURED = {name for name, field in Settings.model_fields.items() if get_origin(field.annotation) in (list, dict)}
+
+
+def serve(**flags: Any) -> None:
+    """Start the collector, and a Neo4j for it unless it is given one."""
+    # Imported here, so that the other commands start quickly.
+    from collector import serving
+
+    parsed = {name: _parsed(name, value) for name, value in flags.items()}
+    serving.serve(partial(all_settings.load, **parsed), _managed, _announce)
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if value is None or name not in _STRUCTURED:
+        return value
+    if Settings.model_fields[name].annotation == list[str] and not value.startswith("["):
+        return value.split(",")
+    try:
+        return json.loads(value)
+    except ValueError as error:
+        raise InvalidError(f"--{name.replace('_', '-')} is not JSON: {error}") from None
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    kind = next((plain for plain in (bool, int, float) if field.annotation is plain), str)
+    default = None if field.default in (None, False, "", [], {}) else str(field.default)
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=f"{field.description}{' As JSON.' if name in _STRUCTURED else ''}",
+        show_default=default or False,
+    )
+    annotation: Any = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+_FLAGS = sorted(map(_flag, Settings.model_fields), key=lambda flag: flag.name in _STRUCTURED)
+vars(serve)["__signature__"] = inspect.Signature(_FLAGS)
+serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}
+
+
+@contextmanager
+def _download_bar() -> Iterator[Any]:
+    with Progress(TextColumn("Fetching Neo4j"), BarColumn(), MofNCompleteColumn(), console=notes) as bar:
+        task = bar.add_task("", visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+
+
+def neo4j_jars(settings: Settings) -> list[Path]:
+    from graph.jars import NEO4J_JARS, default_cache, fetch_jars, missing_jars
+
+    cache = settings.cache or default_cache()
+    if not missing_jars(NEO4J_JARS, cache):
+        return fetch_jars(NEO4J_JARS, cache)
+    with _download_bar() as progress:
+        return fetch_jars(NEO4J_JARS, cache, settings.maven_mirror, progress)
+
+
+def _managed(settings: Settings) -> "ManagedNeo4j":
+    from graph.java import find_java
+    from graph.server import ManagedNeo4j, end_orphan, require_free_port
+
+    end_orphan(settings.data)
+    if len({settings.port, settings.bolt_port, settings.browser_port}) < 3:
+        raise InvalidError("--port, --bolt-port and --browser-port must differ")
+    require_free_port("127.0.0.1", settings.bolt_port, "--bolt-port")
+    require_free_port("127.0.0.1", settings.browser_port, "--browser-port")
+    return ManagedNeo4j(
+        settings.data.resolve(),
+        java=find_java(settings.java),
+        jars=neo4j_jars(settings),
+        bolt_port=settings.bolt_port,
+        browser_port=settings.browser_port,
+        heap=settings.neo4j_heap,
+        page_cache=settings.neo4j_page_cache,
+    )
+
+
+def _announce(service: "Service", neo4j: "ManagedNeo4j | None") -> None:
+    settings = service.settings
+    if settings.log_json:
+        logging.getLogger("upriver").info("the %s is listening on %s", settings.role, settings.url)
+        return
+    lines = [f"Upriver's {settings.role} is ready.", "", f"  Collector and web page  {settings.url}"]
+    if neo4j:
+        lines.append(f"  Neo4j Browser           {neo4j.browser_url}  ({neo4j.url}, user neo4j)")
+        lines.append(f"  Neo4j password          in {neo4j.password_file}")
+    if service.intake:
+        spark = spark_settings(settings.url, with_token=service.tokens.required())
+        lines += ["", "Spark settings (Spark 3 takes _2.12):", ""]
+        lines += [f"  {key:<{max(map(len, spark))}} {value}" for key, value in spark.items()]
+    print(*lines, "", sep="\n", flush=True)

@@ -1,0 +1,150 @@
+"""`import` and `export`."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from collector.cli import lists
+from collector.cli.care import follow_graph
+from collector.cli.client import DEFAULT_URL, Client, Folder, Secret, Time, Url, connected
+from collector.cli.terminal import note
+from collector.files import Entry, Unreadable, read_entries
+from collector.folder import journal_in, running_url
+from collector.journal.reader import Selection
+from model.errors import UpriverError
+
+BATCH_EVENTS, BATCH_BYTES = 500, 3_500_000
+RETRIES = 5
+
+
+def import_files(
+    files: Annotated[list[Path], typer.Argument(help="Files or folders; - is standard input.", allow_dash=True)],
+    hive_namespace: Annotated[
+        str | None, typer.Option("--hive-namespace", "--namespace", help="The metastore of a HiveServer2 log's tables.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Return only once the events are in the graph.")] = True,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+    data: Folder = None,
+) -> None:
+    """Send events from JSON, JSON Lines, gzip, Spark driver logs, HiveServer2 logs or a Marquez export."""
+    with connected(url, token, data) as client, ThreadPoolExecutor(2) as senders:
+        sender = _Sender(client, hive_namespace or "hive://localhost:9083")
+        client.get("/setup")
+        sending: list[Future[None]] = []
+        for batch in _batches(files, sender):
+            if len(sending) == 2:
+                sending.pop(0).result()
+            sending.append(senders.submit(sender.send, batch))
+        for future in sending:
+            future.result()
+        if wait:
+            follow_graph(client)
+    counts = sum(sender.tallies, Counter[str]())
+    print(f"{counts['new']:,} new events, {counts['duplicates']:,} stored already, {counts['faults']:,} not taken")
+    if counts["hive"] and not hive_namespace:
+        note("Hive tables were put in hive://localhost:9083; name the metastore with --hive-namespace.")
+    if counts["faults"]:
+        raise typer.Exit(1)
+
+
+def _batches(files: list[Path], sender: "_Sender") -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    size = 0
+    for entry in (entry for file in files for entry in read_entries(file)):
+        if isinstance(entry, Unreadable):
+            sender.fault(entry.place, entry.reason)
+            continue
+        if batch and (len(batch) == BATCH_EVENTS or size + len(entry.body) > BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += len(entry.body)
+    if batch:
+        yield batch
+
+
+class _Sender:
+    def __init__(self, client: Client, hive_namespace: str) -> None:
+        self._client, self._hive_namespace = client, hive_namespace
+        self.tallies: list[Counter[str]] = []
+
+    def fault(self, place: str, reason: str) -> None:
+        note(f"{place}: {reason}")
+        self.tallies.append(Counter(faults=1))
+
+    def send(self, batch: list[Entry]) -> None:
+        if events := [entry for entry in batch if entry.kind == "event"]:
+            self._send_events(events)
+        for record in (entry for entry in batch if entry.kind == "hive"):
+            if receipt := self._post("/hive", record.body, [record], namespace=self._hive_namespace):
+                self.tallies.append(Counter({"hive": 1, "duplicates" if receipt["duplicate"] else "new": 1}))
+
+    def _send_events(self, events: list[Entry]) -> None:
+        if answer := self._post("/lineage/batch", b"[%b]" % b",".join(entry.body for entry in events), events):
+            summary = answer["summary"]
+            self.tallies.append(
+                Counter(new=summary["successful"] - summary["duplicates"], duplicates=summary["duplicates"])
+            )
+            for failed in answer["failed_events"]:
+                self.fault(events[failed["index"]].place, failed["reason"])
+
+    def _post(self, path: str, body: bytes, entries: list[Entry], **query: str) -> Any:
+        """A batch that is refused whole is halved, so that only the event at fault is lost."""
+        for attempt in range(RETRIES + 1):
+            try:
+                return self._client.call("POST", path, body, **query)
+            except UpriverError as error:
+                if error.status == 503 and attempt < RETRIES:
+                    time.sleep(1)
+                    continue
+                if error.status not in (400, 413):
+                    raise UpriverError(f"stopped at {entries[0].place}: {error}") from None
+                if len(entries) == 1:
+                    self.fault(entries[0].place, str(error))
+                else:
+                    self._send_events(entries[: len(entries) // 2])
+                    self._send_events(entries[len(entries) // 2 :])
+                break
+        return None
+
+
+def export(
+    job: lists.JobPart = None,
+    dataset: lists.DatasetFilter = None,
+    run: lists.RunFilter = None,
+    state: lists.State = None,
+    event_type: lists.EventTypes = None,
+    user: lists.User = None,
+    since: Time = None,
+    until: Time = None,
+    min_bytes: lists.MinBytes = None,
+    max_bytes: lists.MaxBytes = None,
+    url: Url = DEFAULT_URL,
+    token: Secret = None,
+    data: Folder = None,
+) -> None:
+    """Write the stored events to standard output as JSON Lines, earliest first."""
+    query = {
+        "run": run,
+        "type": [each.upper() for each in event_type or ()] or None,
+        "minBytes": min_bytes,
+        "maxBytes": max_bytes,
+    }
+    filtered = any(value is not None for value in (job, dataset, state, user, since, until, *query.values()))
+    if data and not filtered and not running_url(data):
+        with journal_in(data) as journal:
+            sys.stdout.buffer.writelines(
+                entry.body + b"\n" for entry in journal.select(Selection(), newest_first=False)
+            )
+        return
+    with connected(url, token, data) as client:
+        query |= lists.filters(client, job, dataset, state, user, since, until)
+        with client.stream("GET", "/export", **query) as reply:
+            sys.stdout.buffer.writelines(reply.iter_bytes())

@@ -1,0 +1,143 @@
+"""The way in for every event: decode, check, redact, store, and only then acknowledge."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from typing import Any, Literal, Protocol
+
+import msgspec
+from typing_extensions import TypedDict
+
+from collector import metrics
+from collector.journal.packing import Packed, Packer
+from collector.scope import Scope
+from collector.settings import Settings
+from collector.tokens import Token
+from model.answers import Receipt
+from model.errors import ForbiddenError, InvalidError, TooLargeError, UpriverError
+
+# Past this, a body is read in a thread, so that other listeners are not kept waiting.
+LARGE_BODY = 500_000
+# A batch is stored this many events at a time, for the same reason.
+SLICE = 100
+
+_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class Sink(Protocol):
+    def append(self, events: Sequence[Packed]) -> Awaitable[Sequence[bool | UpriverError]]:
+        """Once the events are durable: for each, whether it was new, or why it was not taken."""
+
+
+class Summary(TypedDict):
+    received: int
+    successful: int
+    failed: int
+    retriable: int
+    non_retriable: int
+    duplicates: int
+
+
+class FailedEvent(TypedDict):
+    index: int
+    reason: str
+    retriable: bool
+
+
+class BatchAnswer(TypedDict):
+    status: Literal["success", "partial_success"]
+    summary: Summary
+    failed_events: list[FailedEvent]
+
+
+class Intake:
+    def __init__(self, sink: Sink, settings: Settings) -> None:
+        self._sink, self._max_batch = sink, settings.max_batch
+        self.packer = Packer(max_nesting=settings.max_nesting, max_values=settings.max_values)
+
+    async def take(self, body: bytes, token: Token) -> Receipt:
+        large = len(body) > LARGE_BODY
+        packed = await asyncio.to_thread(self.read, body, token) if large else self.read(body, token)
+        return await self._store_one(packed)
+
+    async def take_built(self, event: dict[str, Any], token: Token) -> Receipt:
+        return await self._store_one(self._pack(event, token))
+
+    async def take_all_built(self, events: list[dict[str, Any]], token: Token) -> None:
+        """Stores none unless all are allowed."""
+        await asyncio.gather(*map(self._store_one, [self._pack(event, token) for event in events]))
+
+    async def _store_one(self, packed: Packed) -> Receipt:
+        [outcome] = await self._sink.append([packed])
+        if isinstance(outcome, UpriverError):
+            raise outcome
+        (metrics.TAKEN if outcome else metrics.DUPLICATES).inc()
+        return {"id": packed.id, "duplicate": not outcome}
+
+    async def take_batch(self, body: bytes, token: Token) -> BatchAnswer:
+        events = self._split(body)
+        outcomes: dict[int, bool | UpriverError] = {}
+        storing: list[tuple[list[int], asyncio.Future[Sequence[bool | UpriverError]]]] = []
+        for start in range(0, len(events), SLICE):
+            part = events[start : start + SLICE]
+            large = any(isinstance(event, msgspec.Raw) and len(event) > LARGE_BODY for event in part)
+            read = await asyncio.to_thread(self._read_each, part, token) if large else self._read_each(part, token)
+            packed = {start + n: event for n, event in enumerate(read) if isinstance(event, Packed)}
+            outcomes |= {start + n: event for n, event in enumerate(read) if isinstance(event, UpriverError)}
+            storing.append((list(packed), asyncio.ensure_future(self._sink.append(list(packed.values())))))
+            await asyncio.sleep(0)
+        stored = await asyncio.gather(*(future for _, future in storing))
+        for (indices, _), results in zip(storing, stored, strict=True):
+            outcomes.update(zip(indices, results, strict=True))
+        return _summary(outcomes)
+
+    def _split(self, body: bytes) -> list[Any]:
+        """The events stay bytes until their turn, unless only the lenient decoder can read the body."""
+        try:
+            events: Any = _elements(body)
+        except (ValueError, RecursionError):
+            events = self.packer.decode(body)
+        if not isinstance(events, list):
+            raise InvalidError("the body must be a JSON array of events")
+        if len(events) > self._max_batch:
+            raise TooLargeError(f"a batch may hold {self._max_batch} events (`max_batch`), not {len(events)}")
+        return events
+
+    def _read_each(self, events: list[Any], token: Token) -> list[Packed | UpriverError]:
+        read: list[Packed | UpriverError] = []
+        for event in events:
+            try:
+                read.append(self.read(bytes(event), token) if type(event) is msgspec.Raw else self._pack(event, token))
+            except UpriverError as error:
+                read.append(error)
+        return read
+
+    def read(self, body: bytes, token: Token) -> Packed:
+        return self._pack(self.packer.decode(body), token)
+
+    def _pack(self, event: Any, token: Token) -> Packed:
+        packed = self.packer.pack(event)
+        if packed.is_edit and not token.may("admin"):
+            raise ForbiddenError("an event that carries an edit needs the admin role")
+        if token.namespaces and (namespace := Scope(token.namespaces).forbidden_in(event)):
+            raise ForbiddenError(f"this token may not report on namespace {namespace}")
+        return packed
+
+
+def _summary(outcomes: dict[int, bool | UpriverError]) -> BatchAnswer:
+    failed: list[FailedEvent] = []
+    for index, outcome in sorted(outcomes.items()):
+        if isinstance(outcome, UpriverError):
+            failed.append({"index": index, "reason": str(outcome), "retriable": outcome.status == 503})
+            metrics.REFUSED.labels(outcome.status).inc()
+    duplicates, retriable = sum(outcome is False for outcome in outcomes.values()), sum(f["retriable"] for f in failed)
+    metrics.TAKEN.inc(len(outcomes) - len(failed) - duplicates)
+    metrics.DUPLICATES.inc(duplicates)
+    summary: Summary = {
+        "received": len(outcomes),
+        "successful": len(outcomes) - len(failed),
+        "failed": len(failed),
+        "retriable": retriable,
+        "non_retriable": len(failed) - retriable,
+        "duplicates": duplicates,
+    }
+    return {"status": "partial_success" if failed else "success", "summary": summary, "failed_events": failed}

@@ -1,0 +1,109 @@
+"""The journal's file format. What a release wrote, every later release must open: change it only with a migration."""
+
+import re
+import sqlite3
+from pathlib import Path
+from uuid import uuid4
+
+import zstandard
+
+from model.errors import UpriverError
+
+FILE = "journal.db"
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
+
+# Step N takes a journal of format N to N + 1; an empty file has format 0.
+MIGRATIONS = (
+    """
+    CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        time INTEGER NOT NULL,
+        digest BLOB NOT NULL,
+        kind INTEGER NOT NULL,
+        run BLOB,
+        size INTEGER NOT NULL,
+        text BLOB NOT NULL,
+        pieces BLOB NOT NULL
+    );
+    CREATE UNIQUE INDEX events_by_content ON events (time, digest);
+    CREATE INDEX events_by_run ON events (run);
+    CREATE TABLE pieces (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE, text BLOB NOT NULL, pieces BLOB NOT NULL
+    );
+    CREATE TABLE refused (place TEXT PRIMARY KEY, reason TEXT NOT NULL, text BLOB NOT NULL);
+    CREATE TABLE offsets (topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition));
+    """,
+)
+FORMAT = len(MIGRATIONS)
+
+# `events.kind` is a place in this list. A PRUNED row is no event: it tells the projector that a run's events are gone.
+KINDS = ("START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL", "JOB", "DATASET", "EDIT", "PRUNED")
+EDIT, PRUNED = KINDS.index("EDIT"), KINDS.index("PRUNED")
+
+# Texts are compressed against phrases that most events hold. The file keeps its own copy, so this list may change.
+_LISTENER = '{"_producer":"https://github.com/OpenLineage/OpenLineage/tree/1.53.0/integration/spark","_schemaURL":'
+_SPEC = _LISTENER + '"https://openlineage.io/spec/'
+_RUN_FACET = _SPEC + '2-0-2/OpenLineage.json#/$defs/RunFacet",'
+_PHRASES = (
+    '"https://github.com/apache/airflow/tree/providers-openlineage/integration/dbt/flink/hive","nominalTime":',
+    '"transformations":[{"description":"","masking":false,"subtype":"IDENTITY","type":"DIRECT"}]},{"field":"',
+    '"inputFacets":{"inputStatistics":' + _SPEC + "facets/1-0-0/InputStatisticsInputDatasetFacet.json#/$defs/",
+    'InputStatisticsInputDatasetFacet","fileCount":1,"size":',
+    '"environment-properties":' + _RUN_FACET + '"environment-properties":{}},"spark_jobDetails":',
+    '"root":{"job":{"name":"","eventType":"RUNNING","eventType":"START",',
+    '{"eventTime":"2026-01-01T00:00:00.000Z","eventType":"COMPLETE","inputs":[{"facets":\0,"inputFacets":{},"name":"',
+    'warehouse/","namespace":"s3://"}],"job":{"facets":\0,"name":"',
+    '.execute_insert_into_hadoop_fs_relation_command.adaptive_spark_plan.","namespace":"default"},"outputs":[],',
+    '"outputs":[{"facets":\0,"name":"","outputFacets":{"outputStatistics":' + _SPEC,
+    'facets/1-0-2/OutputStatisticsOutputDatasetFacet.json#/$defs/OutputStatisticsOutputDatasetFacet","fileCount":1,',
+    '"rowCount":0,"size":0}}}],"producer":"https://github.com/OpenLineage/OpenLineage/tree/1.53.0/integration/spark",',
+    '"run":{"facets":{"parent":' + _SPEC + 'facets/1-2-0/ParentRunFacet.json#/$defs/ParentRunFacet","job":{"name":"',
+    '"},"run":{"runId":"019"}},"processing_engine":' + _SPEC,
+    'facets/1-1-1/ProcessingEngineRunFacet.json#/$defs/ProcessingEngineRunFacet","name":"spark",',
+    '"openlineageAdapterVersion":"1.53.0","version":"3.5.6"},"spark_applicationDetails":' + _RUN_FACET,
+    '"appName":"","applicationId":"application_","deployMode":"cluster","driverHost":"","master":"yarn",',
+    '"uiWebUrl":"http://:4040","userName":""},"spark_properties":' + _RUN_FACET,
+    '"properties":{"spark.app.name":"","spark.master":"yarn"}}},"runId":"019"},',
+    '"schemaURL":"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"}',
+)
+
+
+def connect(file: Path) -> sqlite3.Connection:
+    """Opens a journal, making it or bringing it up to this format first."""
+    try:
+        db = sqlite3.connect(file, isolation_level=None, check_same_thread=False, timeout=30)
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise UpriverError(f"{file} has format {found}, and this Upriver knows {FORMAT}; upgrade it")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA journal_size_limit = 8000000")
+        for step in range(found, FORMAT):
+            db.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[step]}; PRAGMA user_version = {step + 1}")
+            about = {"store": str(uuid4()), "events": 0, "phrases": "".join(_PHRASES).encode()}
+            db.executemany("INSERT OR IGNORE INTO about VALUES (?, ?)", about.items())
+            db.commit()
+    except sqlite3.Error as error:
+        raise UpriverError(f"{file} cannot be opened: {error}") from None
+    return db
+
+
+def phrases(db: sqlite3.Connection) -> zstandard.ZstdCompressionDict:
+    [(content,)] = db.execute("SELECT value FROM about WHERE name = 'phrases'")
+    return zstandard.ZstdCompressionDict(content, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def packed_run(run: str) -> bytes:
+    """A UUID in 16 bytes. Any other id is its UTF-8, followed by 0xFF, twice if that is what keeps it from 16."""
+    if _UUID.fullmatch(run):
+        return bytes.fromhex(run.replace("-", ""))
+    text = run.encode()
+    return text + (b"\xff\xff" if len(text) == 15 else b"\xff")
+
+
+def unpacked_run(run: bytes) -> str:
+    if len(run) != 16:
+        return run.rstrip(b"\xff").decode()
+    digits = run.hex()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"

@@ -1,0 +1,179 @@
+"""Reads the journal, beside its writer and from any process."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import zstandard
+
+from collector.journal import format
+from collector.journal.format import EDIT, KINDS, PRUNED, packed_run, unpacked_run
+from collector.journal.packing import DIGEST_BYTES, event_id, filled
+from model.memo import Memo
+from model.times import ALWAYS, FOREVER
+
+_decode_ids = msgspec.msgpack.Decoder(list[int]).decode
+_COLUMNS = "SELECT seq, time, digest, kind, run, text, pieces FROM events"
+
+
+class Entry(NamedTuple):
+    seq: int
+    time: int
+    digest: bytes
+    kind: int
+    packed_run: bytes | None
+    body: bytes
+
+    @property
+    def id(self) -> str:
+        return event_id(self.time, self.digest)
+
+    @property
+    def run(self) -> str | None:
+        return None if self.packed_run is None else unpacked_run(self.packed_run)
+
+
+class Selection(NamedTuple):
+    """Which events to list. `ids` are those of runs, and of job and dataset events."""
+
+    since: int = ALWAYS
+    until: int = FOREVER
+    types: tuple[str, ...] = ()
+    min_size: int = 0
+    max_size: int = FOREVER
+    ids: list[str] | None = None
+
+
+def _place(identifier: str) -> tuple[int, bytes] | None:
+    try:
+        raw = bytes.fromhex(identifier)
+    except ValueError:
+        return None
+    return (int.from_bytes(raw[:8], signed=True), raw[8:]) if len(raw) == 8 + DIGEST_BYTES else None
+
+
+class JournalReader:
+    def __init__(self, file: Path, cache: int = 2_000_000) -> None:
+        self._db = format.connect(file)
+        self._decompress = zstandard.ZstdDecompressor(format.phrases(self._db)).decompress
+        self._pieces: Memo[int, bytes] = Memo(cache)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Pruning cannot take a piece away from an event that is being read."""
+        self._db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._db.rollback()
+
+    def about(self, name: str) -> Any:
+        return next((value for (value,) in self._db.execute("SELECT value FROM about WHERE name = ?", (name,))), None)
+
+    def after(self, position: int, count: int, size: int) -> list[Entry]:
+        """The next entries in order of arrival, up to a count or, once there is one, a size."""
+        entries = []
+        with closing(self._db.execute(f"{_COLUMNS} WHERE seq > ? ORDER BY seq LIMIT ?", (position, count))) as rows:
+            for row in rows:
+                entries.append(entry := self._entry(row))
+                if (size := size - len(entry.body)) <= 0:
+                    break
+        return entries
+
+    def last(self) -> int:
+        return next((seq for (seq,) in self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'events'")), 0)
+
+    def of_run(self, run: str, up_to: int = FOREVER) -> Iterator[Entry]:
+        """In rank order."""
+        rows = self._db.execute(
+            f"""{_COLUMNS} INDEXED BY events_by_run WHERE run = ? AND seq <= ? AND kind != ?
+                ORDER BY time, kind, digest""",
+            (packed_run(run), up_to, PRUNED),
+        )
+        return map(self._entry, rows)
+
+    def count_of_run(self, run: str) -> int:
+        query = "SELECT count(*) FROM events WHERE run = ? AND kind != ?"
+        return int(self._db.execute(query, (packed_run(run), PRUNED)).fetchone()[0])
+
+    def by_id(self, identifier: str) -> Entry | None:
+        if not (place := _place(identifier)):
+            return None
+        row = self._db.execute(f"{_COLUMNS} WHERE time = ? AND digest = ? AND kind != ?", (*place, PRUNED)).fetchone()
+        return self._entry(row) if row else None
+
+    def edits(self) -> list[Entry]:
+        return [self._entry(row) for row in self._db.execute(f"{_COLUMNS} WHERE run IS NULL AND kind = ?", (EDIT,))]
+
+    def select(self, selection: Selection, *, newest_first: bool, after: str | None = None) -> Iterator[Entry]:
+        """In order of event time, from the event after the one with a given id."""
+        order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
+        start = (after and _place(after)) or (FOREVER if newest_first else ALWAYS, b"")
+        since, until = selection.since, selection.until
+        since, until = (since, min(until, start[0])) if newest_first else (max(since, start[0]), until)
+        kinds = [place for place, name in enumerate(KINDS[:PRUNED]) if name in selection.types or not selection.types]
+        among = ""
+        if selection.ids is not None:
+            self._choose(selection.ids)
+            among = "NOT INDEXED WHERE seq IN chosen AND"
+        rows = self._db.execute(
+            f"""{_COLUMNS} {among or "WHERE"} time BETWEEN ? AND ? AND (time, digest) {beyond} (?, ?)
+                AND size BETWEEN ? AND ? AND kind IN (SELECT value FROM json_each(?))
+                ORDER BY time {order}, digest {order}""",
+            (since, until, *start, selection.min_size, selection.max_size, str(kinds)),
+        )
+        return map(self._entry, rows)
+
+    def _choose(self, ids: list[str]) -> None:
+        self._db.execute("CREATE TEMP TABLE IF NOT EXISTS chosen (seq INTEGER PRIMARY KEY)")
+        self._db.execute("DELETE FROM chosen")
+        add = "INSERT OR IGNORE INTO chosen SELECT seq FROM events WHERE "
+        self._db.executemany(add + "run = ?", ((packed_run(identifier),) for identifier in ids))
+        self._db.executemany(add + "time = ? AND digest = ?", filter(None, map(_place, ids)))
+
+    def refused(self, count: int) -> tuple[int, list[tuple[str, str]]]:
+        """How many Kafka records were no events, and the place and reason of the latest."""
+        latest = self._db.execute("SELECT place, reason FROM refused ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
+        return self._db.execute("SELECT count(*) FROM refused").fetchone()[0], latest
+
+    def offsets(self, topic: str) -> dict[int, int]:
+        return dict(self._db.execute("SELECT partition, next FROM offsets WHERE topic = ?", (topic,)))
+
+    def unused_pieces(self) -> tuple[set[int], int]:
+        """The pieces that no event uses, and the position up to which that is known."""
+        with self.snapshot():
+            held = self._db.execute("SELECT pieces FROM events WHERE kind != ?", (PRUNED,))
+            used = {piece for (ids,) in held for piece in _decode_ids(ids)}
+            unused = set()
+            # A piece is stored after those inside it.
+            for piece, ids in self._db.execute("SELECT id, pieces FROM pieces ORDER BY id DESC"):
+                used.update(_decode_ids(ids)) if piece in used else unused.add(piece)
+            return unused, self.last()
+
+    def copy_to(self, other: sqlite3.Connection) -> None:
+        self._db.backup(other)
+
+    def _entry(self, row: tuple[int, int, bytes, int, bytes | None, bytes, bytes]) -> Entry:
+        seq, time, digest, kind, run, text, pieces = row
+        return Entry(seq, time, digest, kind, run, b"" if kind == PRUNED else self._whole(text, pieces))
+
+    def _whole(self, text: bytes, pieces: bytes) -> bytes:
+        cached = self._pieces.get
+        return filled(self._decompress(text), [cached(piece) or self._piece(piece) for piece in _decode_ids(pieces)])
+
+    def _piece(self, piece: int) -> bytes:
+        [row] = self._db.execute("SELECT text, pieces FROM pieces WHERE id = ?", (piece,))
+        content = self._whole(*row)
+        return self._pieces.put(piece, content, len(content))

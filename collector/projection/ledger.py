@@ -1,0 +1,132 @@
+"""The projector's working memory: what it has told Neo4j, and the indexes that say what a late event disturbs.
+
+The ledger is derived, like the graph. Deleting it rebuilds both.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+
+from graph.changes import Rows
+
+FILE = "ledger.db"
+
+_TABLES = """
+    CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE names (key INTEGER PRIMARY KEY, dataset INTEGER, is_file INTEGER, record BLOB);
+    CREATE INDEX names_by_dataset ON names (dataset, is_file);
+    CREATE TABLE datasets (key INTEGER PRIMARY KEY, record BLOB);
+    CREATE TABLE jobs (key INTEGER PRIMARY KEY, record BLOB);
+    -- Datasets that turned out to be others. They go once no run refers to them.
+    CREATE TABLE merged (dataset INTEGER PRIMARY KEY);
+    CREATE TABLE runs (run PRIMARY KEY, open_under, record BLOB) WITHOUT ROWID;
+    CREATE INDEX open_runs ON runs (open_under) WHERE open_under IS NOT NULL;
+    CREATE TABLE writes (
+        dataset INTEGER, effect INTEGER, run, place INTEGER, creates_under, record BLOB,
+        PRIMARY KEY (dataset, effect, run, place)
+    ) WITHOUT ROWID;
+    CREATE INDEX creates ON writes (dataset, creates_under, effect) WHERE creates_under IS NOT NULL;
+    CREATE TABLE spans (dataset INTEGER, until INTEGER, key INTEGER, record BLOB, PRIMARY KEY (dataset, until, key))
+        WITHOUT ROWID;
+    CREATE TABLE mappings (key INTEGER PRIMARY KEY, body BLOB);
+    CREATE TABLE mapping_uses (key INTEGER PRIMARY KEY, uses INTEGER);
+    -- The current relationships that each dataset's writes account for, and the columns at their ends.
+    CREATE TABLE links (dataset INTEGER PRIMARY KEY, record BLOB);
+    CREATE TABLE job_reads (source INTEGER, job INTEGER, dataset INTEGER, PRIMARY KEY (source, job, dataset))
+        WITHOUT ROWID;
+    CREATE TABLE linked_columns (owner INTEGER, dataset INTEGER, columns BLOB, PRIMARY KEY (owner, dataset))
+        WITHOUT ROWID;
+    -- What a run's meaning rests on: the datasets it names, the schemas and the plan clues it asked for.
+    CREATE TABLE touches (dataset INTEGER, run, PRIMARY KEY (dataset, run)) WITHOUT ROWID;
+    CREATE TABLE consults (dataset INTEGER, run, PRIMARY KEY (dataset, run)) WITHOUT ROWID;
+    CREATE TABLE wants (leaf INTEGER, run, PRIMARY KEY (leaf, run)) WITHOUT ROWID;
+    CREATE TABLE clues (leaf INTEGER, record BLOB, uses INTEGER, PRIMARY KEY (leaf, record)) WITHOUT ROWID;
+    -- Runs to interpret again.
+    CREATE TABLE stale (run PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE set_aside (id TEXT PRIMARY KEY, reason TEXT);
+    -- Steps committed here and perhaps not yet in Neo4j.
+    CREATE TABLE outbox (step INTEGER PRIMARY KEY, rows BLOB);
+"""
+
+pack = msgspec.msgpack.Encoder().encode
+
+
+def discard(file: Path) -> None:
+    for suffix in ("-wal", "-shm", ""):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)
+
+
+def read_only(file: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30)
+
+
+class Ledger:
+    """`position` is the last journal entry taken in. `complete` is the last one with nothing left stale."""
+
+    def __init__(self, file: Path, basis: str) -> None:
+        """A ledger made on another basis (journal, settings or format), or a damaged one, is started again."""
+        self.db = _connect(file, basis)
+        self.execute, self.executemany = self.db.execute, self.db.executemany
+        self.projection, self.step, self.position, self.complete = "", 0, 0, 0
+        self.reload()
+
+    def reload(self) -> None:
+        about = dict(self.execute("SELECT name, value FROM about"))
+        self.projection = about["projection"]
+        self.step, self.position, self.complete = (about.get(name, 0) for name in ("step", "position", "complete"))
+
+    def one(self, query: str, *parameters: Any) -> Any:
+        row = self.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def commit_step(self, rows: Rows, applied: int) -> None:
+        self.step += 1
+        if not self.has_stale():
+            self.complete = self.position
+        self.execute("DELETE FROM outbox WHERE step <= ?", (applied,))
+        self.execute("INSERT INTO outbox VALUES (?, ?)", (self.step, pack(rows)))
+        about = {"step": self.step, "position": self.position, "complete": self.complete}
+        self.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", about.items())
+        self.db.commit()
+
+    def has_stale(self) -> bool:
+        return self.one("SELECT 1 FROM stale LIMIT 1") is not None
+
+    def can_continue_from(self, step: int) -> bool:
+        return step == self.step or self.one("SELECT 1 FROM outbox WHERE step = ?", step + 1) is not None
+
+    def steps_after(self, step: int) -> Iterator[tuple[int, Rows]]:
+        for number, rows in self.execute("SELECT * FROM outbox WHERE step > ? ORDER BY step", (step,)).fetchall():
+            yield number, msgspec.msgpack.decode(rows)
+
+    def set_aside(self, identifier: str, reason: str) -> None:
+        self.execute("INSERT OR REPLACE INTO set_aside VALUES (?, ?)", (identifier, reason[:500]))
+
+    def latest_set_aside(self, count: int) -> tuple[int, list[tuple[str, str]]]:
+        latest = self.execute("SELECT id, reason FROM set_aside ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
+        return self.one("SELECT count(*) FROM set_aside"), latest
+
+
+def _connect(file: Path, basis: str) -> sqlite3.Connection:
+    db = sqlite3.connect(file, isolation_level=None, timeout=30)
+    found = None
+    with suppress(sqlite3.DatabaseError):
+        [(found,)] = db.execute("SELECT value FROM about WHERE name = 'basis'")
+    if found != basis:
+        db.close()
+        discard(file)
+        db = sqlite3.connect(file, isolation_level=None, timeout=30)
+        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_TABLES}")
+        db.executemany("INSERT INTO about VALUES (?, ?)", [("basis", basis), ("projection", str(uuid4()))])
+        db.commit()
+    # A power cut may lose the last steps; the graph is then found to be ahead, and is rebuilt.
+    db.executescript(
+        """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 2000;
+           PRAGMA journal_size_limit = 8000000"""
+    )
+    return db

@@ -1,0 +1,187 @@
+"""The projector's process. It has one of its own, so that acknowledging an event never waits for it.
+
+The collector writes its orders as one line of JSON to standard input, and then a line whenever somebody is waiting for
+the graph. Progress goes back on standard output. When standard input closes, the collector is gone and so are we.
+"""
+
+import gc
+import logging
+import os
+import signal
+import sqlite3
+import sys
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from collector import logs
+from collector.journal import format
+from collector.journal.reader import JournalReader
+from collector.projection import ledger as ledgers
+from collector.projection.ledger import Ledger
+from collector.projection.orders import Orders, Progress
+from collector.projection.projector import BATCH_EVENTS, Projector
+from graph.changes import Rows
+from graph.database import Address, Database
+from graph.schema import FORMAT
+from graph.writer import Marker, OutOfStepError, Writer
+from model.conventions import Conventions
+from model.errors import UnavailableError, UpriverError
+from model.names import key_of
+
+log = logging.getLogger("upriver.projector")
+
+# A step costs nearly as much for ten events as for a hundred, and a run folded whole is written once.
+LINGER_SECONDS = 0.5
+HEARTBEAT_SECONDS = 1.0
+LATEST_SET_ASIDE = 20
+
+
+class Projection:
+    def __init__(self, orders: Orders) -> None:
+        self._orders, self._folder = orders, Path(orders.data)
+        self._conventions = Conventions.model_validate_json(orders.conventions)
+        self._journal = JournalReader(self._folder / format.FILE, cache=16_000_000)
+        store = self._journal.about("store")
+        self._basis = f"{FORMAT} {store} {key_of(orders.conventions)}"
+        self.writer = Writer(Database(Address(*orders.neo4j)), orders.holder, store)
+        self._neo4j = ThreadPoolExecutor(1, "neo4j")
+        self.hurry = threading.Event()
+        self._progress = Progress()
+        self._applied = 0
+
+    def run(self) -> None:
+        complaint = None
+        while True:
+            ledger = None
+            try:
+                marker = self.writer.attach(take_over=self._orders.take_over)
+                ledger = self._open_ledger(marker)
+                complaint = None
+                self._follow_journal(ledger)
+            except OutOfStepError:
+                log.warning("the graph is not where it was left")
+            except (UnavailableError, sqlite3.OperationalError, OSError) as error:
+                if complaint != (complaint := str(error)):
+                    log.warning("%s", complaint)
+                self._report(attached=False, trouble=complaint)
+                time.sleep(0.5)
+            finally:
+                self._neo4j.submit(int).result()
+                if ledger:
+                    ledger.db.close()
+
+    def _open_ledger(self, marker: Marker) -> Ledger:
+        """Brings the graph level with the ledger, or starts both again."""
+        file = self._folder / ledgers.FILE
+        ledger = Ledger(file, self._basis)
+        follows = ledger.position <= self._journal.last() and ledger.can_continue_from(marker.step)
+        if marker.projection == ledger.projection and marker.step >= 0 and follows:
+            for step, rows in ledger.steps_after(marker.step):
+                self.writer.apply(ledger.projection, step, rows)
+        else:
+            self._report(position=0, attached=True, trouble=None)
+            if ledger.step:
+                ledger.db.close()
+                ledgers.discard(file)
+                ledger = Ledger(file, self._basis)
+            if self._journal.last():
+                log.info("building the graph from the journal")
+            self.writer.wipe(ledger.projection)
+        self._applied = ledger.step
+        self._report(
+            position=ledger.complete, attached=True, trouble=None, set_aside=ledger.latest_set_aside(LATEST_SET_ASIDE)
+        )
+        return ledger
+
+    def _follow_journal(self, ledger: Ledger) -> None:
+        """Works out one step while Neo4j writes the one before."""
+        projector = Projector(self._journal, ledger, self._conventions)
+        writing: Future[list[str]] | None = None
+        stepped = renewed = 0.0
+        while True:
+            if self._is_due(projector, ledger, stepped):
+                stepped = renewed = time.monotonic()
+                rows = projector.advance(self._applied)
+                self._finish(writing, ledger)
+                set_aside = ledger.latest_set_aside(LATEST_SET_ASIDE)
+                writing = self._neo4j.submit(
+                    self._write, ledger.projection, ledger.step, rows, ledger.complete, set_aside
+                )
+            elif time.monotonic() - renewed > HEARTBEAT_SECONDS and (not writing or writing.done()):
+                self._finish(writing, ledger)
+                writing = None
+                self.writer.renew(
+                    Marker(ledger.projection, ledger.step), prunedBefore=self._journal.about("prunedBefore")
+                )
+                renewed = time.monotonic()
+            else:
+                self.hurry.wait(0.05)
+
+    def _is_due(self, projector: Projector, ledger: Ledger, stepped: float) -> bool:
+        hurried = self.hurry.is_set()
+        self.hurry.clear()
+        backlog = self._journal.last() - ledger.position >= BATCH_EVENTS or ledger.has_stale()
+        return backlog or (projector.has_work() and (hurried or time.monotonic() - stepped > LINGER_SECONDS))
+
+    def _write(
+        self, projection: str, step: int, rows: Rows, complete: int, set_aside: tuple[int, list[tuple[str, str]]]
+    ) -> list[str]:
+        refusals = self.writer.apply(projection, step, rows)
+        self._applied = step
+        self._report(position=complete, set_aside=set_aside)
+        return refusals
+
+    def _finish(self, writing: Future[list[str]] | None, ledger: Ledger) -> None:
+        for number, reason in enumerate(writing.result() if writing else ()):
+            log.error("%s", reason)
+            ledger.set_aside(f"step {self._applied}, row {number + 1}", reason)
+            self._report(set_aside=ledger.latest_set_aside(LATEST_SET_ASIDE))
+
+    def _report(self, **news: object) -> None:
+        self._progress = msgspec.structs.replace(self._progress, **news)
+        _say(self._progress)
+
+
+def _say(progress: Progress) -> None:
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(msgspec.json.encode(progress) + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _listen(projection: Projection) -> None:
+    for _ in sys.stdin.buffer:
+        projection.hurry.set()
+    # Both stores are transactional, so leaving in the middle of a step loses nothing.
+    threading.Timer(2, os._exit, [0]).start()
+    with suppress(UnavailableError):
+        projection.writer.release()
+    os._exit(0)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+    logs.configure(orders.log_level, as_json=orders.log_json)
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        with FileLock(Path(orders.data, "projector.lock")):
+            projection = Projection(orders)
+            threading.Thread(target=_listen, args=[projection], daemon=True).start()
+            projection.run()
+    except UpriverError as error:
+        _say(Progress(fatal=str(error)))
+    except Exception:
+        log.exception("the projector failed")
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

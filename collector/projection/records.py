@@ -1,0 +1,93 @@
+"""What the ledger holds on each dataset, job and run, read through a cache and written once per step."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from collector.projection.ledger import Ledger, pack
+from model.events import Rank
+from model.facts import Facts
+from model.memo import Memo
+from model.names import Name, name_key
+
+
+class DatasetRecord(Struct, array_like=True):
+    name: Name
+    facts: Facts = field(default_factory=dict)
+    schema_from: tuple[int, ...] = ()  # the mappings whose columns make up the schema
+    dropped: bool = False
+    # As Neo4j has them:
+    aliases: tuple[Name, ...] = ()
+    schema: dict[str, str | None] = field(default_factory=dict)
+    columns: dict[str, str | None] = field(default_factory=dict)
+    shown: int = 0
+
+
+class JobRecord(Struct, array_like=True):
+    name: Name
+    facts: Facts = field(default_factory=dict)
+    silent_runs: int = 0  # runs known only as somebody's parent
+    shown: int = 0
+
+
+class RunRecord(Struct, array_like=True, omit_defaults=True):
+    shown: int = 0
+    ended: int | None = None
+    spark: bool = False
+    parent: bytes | None = None
+    writes: tuple[tuple[int, int], ...] = ()  # dataset and effect of each
+    reported: bool = True
+    declared: bool = False
+    on_cycle: bool = False
+    clues: tuple[tuple[int, bytes], ...] = ()
+    # Of a parent that has not reported: when it was first named, and the latest naming with its job.
+    naming: tuple[int, Rank, Name | None] | None = None
+    silent_job: Name | None = None
+
+
+read_run_record = msgspec.msgpack.Decoder(RunRecord).decode
+R = TypeVar("R", DatasetRecord, JobRecord)
+
+
+class Records(Generic[R]):
+    def __init__(self, ledger: Ledger, table: Literal["datasets", "jobs"], kind: type[R]) -> None:
+        self._ledger, self._table = ledger, table
+        self._kind: type[R] = kind
+        self._decode: Callable[[bytes], R] = msgspec.msgpack.Decoder(kind).decode
+        self._cached: Memo[int, R] = Memo(8_000_000)
+        self._changed: dict[int, R] = {}
+
+    def find(self, key: int) -> R | None:
+        if record := self._changed.get(key) or self._cached.get(key):
+            return record
+        stored = self._ledger.one(f"SELECT record FROM {self._table} WHERE key = ?", key)
+        return self._cached.put(key, self._decode(stored), len(stored) + 300) if stored else None
+
+    def __getitem__(self, key: int) -> R:
+        if record := self.find(key):
+            return record
+        raise KeyError(f"the ledger has no {key} among its {self._table}")
+
+    def change(self, name: Name) -> R:
+        """The record, made if need be, to be saved with the step."""
+        key = name_key(name)
+        record = self._changed[key] = self.find(key) or self._kind(name)
+        return record
+
+    def remove(self, key: int) -> None:
+        self._changed.pop(key, None)
+        self._cached.discard(key)
+        self._ledger.execute(f"DELETE FROM {self._table} WHERE key = ?", (key,))
+
+    def save(self) -> None:
+        self._ledger.executemany(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?)", self._packed())
+        self._changed.clear()
+
+    def _packed(self) -> Iterator[tuple[int, bytes]]:
+        for key, record in self._changed.items():
+            stored = pack(record)
+            if self._cached.get(key) is not record:
+                self._cached.put(key, record, len(stored) + 300)
+            yield key, stored

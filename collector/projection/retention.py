@@ -1,0 +1,106 @@
+"""Which old runs can go without changing a current answer."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from collector.journal.format import unpacked_run
+from collector.projection.identities import read_known
+from collector.projection.records import DatasetRecord, RunRecord, read_run_record
+from collector.projection.timelines import writes_from
+from model.names import table_likeness
+from model.timeline import needed_writes
+from model.times import ALWAYS
+
+_read_dataset = msgspec.msgpack.Decoder(DatasetRecord).decode
+
+
+class Doomed(NamedTuple):
+    """`runs` are in an order in which they can go: children first, and earlier before later."""
+
+    runs: list[str]
+    kept: int
+    position: int
+
+
+class _Run(NamedTuple):
+    ended: int | None
+    parent: str | None
+    datasets: tuple[int, ...]
+
+
+def doomed_runs(db: sqlite3.Connection, before: int) -> Doomed:
+    db.execute("BEGIN")
+    [(position,)] = db.execute("SELECT coalesce((SELECT value FROM about WHERE name = 'position'), 0)")
+    runs = _runs(db)
+    old = {identifier for identifier, run in runs.items() if run.ended is not None and run.ended < before}
+    doomed = set(old)
+    unsettled = {dataset for identifier in old for dataset in runs[identifier].datasets}
+
+    def keep(identifier: str | None) -> None:
+        """A kept run keeps its ancestors, and its other writes may need keeping in their place."""
+        while identifier in doomed and identifier:
+            doomed.remove(identifier)
+            unsettled.update(runs[identifier].datasets)
+            identifier = runs[identifier].parent
+
+    for identifier in (*_witnesses(db), *(run.parent for name, run in runs.items() if name not in old)):
+        keep(identifier)
+    while True:
+        while unsettled:
+            for identifier in needed_writes(list(writes_from(db, unsettled.pop(), ALWAYS)), doomed):
+                keep(identifier)
+        if not (givers := list(_clue_givers(db, doomed, runs))):
+            break
+        for identifier in givers:
+            keep(identifier)
+
+    parents = {runs[identifier].parent for identifier in doomed}
+    order = sorted(doomed, key=lambda identifier: (identifier in parents, runs[identifier].ended or 0))
+    return Doomed(order, len(old) - len(doomed), position)
+
+
+def _runs(db: sqlite3.Connection) -> dict[str, _Run]:
+    """A child left open ends with its Spark application, and a parent that never reported when it was last named."""
+    runs, spark = {}, set()
+    for key, stored in db.execute("SELECT run, record FROM runs"):
+        record: RunRecord = read_run_record(stored)
+        ended = record.naming[1][0] if record.naming else None if record.declared else record.ended
+        parent = unpacked_run(record.parent) if record.parent else None
+        runs[identifier := unpacked_run(key)] = _Run(ended, parent, tuple(dataset for dataset, _ in record.writes))
+        if record.spark:
+            spark.add(identifier)
+    for (key,) in db.execute("SELECT run FROM runs WHERE open_under IS NOT NULL"):
+        if (run := runs[identifier := unpacked_run(key)]).parent in spark and run.parent:
+            runs[identifier] = run._replace(ended=runs[run.parent].ended)
+    return runs
+
+
+def _witnesses(db: sqlite3.Connection) -> Iterator[str | None]:
+    """The runs whose events are the latest word on a dataset's names, read-only schema, owners and tags."""
+    for key, stored in db.execute("SELECT key, record FROM datasets"):
+        record = _read_dataset(stored)
+        in_use = bool(record.schema_from) or db.execute("SELECT 1 FROM job_reads WHERE source = ?", (key,)).fetchone()
+        topics = ("link:", "tags:", "facet:ownership", *(("schema:",) if in_use and not record.schema_from else ()))
+        yield from (fact.run for topic, fact in record.facts.items() if topic.startswith(topics))
+        rows = db.execute("SELECT record FROM names WHERE dataset = ?", (key,))
+        names = [read_known(known) for (known,) in rows]
+        yield from (known.folded_by for known in names if known.taken_for_dataset)
+        # Among names of equal standing, when each was first seen decides which one is shown.
+        rivals = [k for k in names if not k.folded_by and table_likeness(k.name) == table_likeness(record.name)]
+        yield from (known.first_run for known in rivals if len(rivals) > 1)
+
+
+def _clue_givers(db: sqlite3.Connection, doomed: set[str], runs: dict[str, _Run]) -> Iterator[str]:
+    """The runs that name a leaf of a kept sibling's plan."""
+    wanted: dict[str | None, set[int]] = defaultdict(set)
+    for leaf, key in db.execute("SELECT leaf, run FROM wants"):
+        if (identifier := unpacked_run(key)) in runs and identifier not in doomed:
+            wanted[runs[identifier].parent].add(leaf)
+    for key, stored in db.execute("SELECT run, record FROM runs") if wanted else ():
+        leaves = wanted.get(runs[identifier := unpacked_run(key)].parent)
+        if identifier in doomed and leaves and not leaves.isdisjoint(dict(read_run_record(stored).clues)):
+            yield identifier

@@ -1,0 +1,88 @@
+"""The collector's side of the projector: starts it, starts it again when it dies, and knows how far it has come."""
+
+import asyncio
+import logging
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from collector.projection import ledger
+from collector.projection.orders import Orders, Progress
+from model.conventions import Conventions
+from model.errors import UpriverError
+
+log = logging.getLogger("upriver.projector")
+
+
+class Supervisor:
+    def __init__(self, orders: Orders) -> None:
+        self._orders = orders
+        self.progress = Progress()
+        self._news = asyncio.Event()
+        self._process: asyncio.subprocess.Process | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._changing = asyncio.Lock()
+
+    async def start(self) -> None:
+        """Returns once the projector has first tried Neo4j."""
+        self._watching = asyncio.create_task(self._keep_running())
+        await self._news.wait()
+        if self.progress.fatal:
+            raise UpriverError(self.progress.fatal)
+
+    async def stop(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+            with suppress(asyncio.CancelledError):
+                await self._watching
+        if (process := self._process) and process.returncode is None and process.stdin:
+            process.stdin.close()
+            try:
+                await asyncio.wait_for(process.wait(), 5)
+            except TimeoutError:
+                process.kill()
+                await process.wait()
+
+    async def rebuild(self, conventions: Conventions) -> None:
+        """Without its ledger, the projector finds a graph that is not its own work, and starts both again."""
+        async with self._changing:
+            await self.stop()
+            ledger.discard(Path(self._orders.data, ledger.FILE))
+            self._orders = replace(self._orders, conventions=conventions.model_dump_json())
+            self.progress = Progress(attached=self.progress.attached)
+            self._watching = asyncio.create_task(self._keep_running())
+
+    async def reach(self, position: int, seconds: float) -> bool:
+        """Waits for the graph to hold every event up to a position."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.progress.position < position:
+                    if self._process and self._process.stdin and not self._process.stdin.is_closing():
+                        self._process.stdin.write(b"\n")
+                    await self._news.wait()
+        return self.progress.position >= position
+
+    async def _keep_running(self) -> None:
+        while True:
+            # -P keeps a `model` or `graph` folder in the working directory from standing in for ours.
+            command = (sys.executable, "-P", "-m", "collector.projection.process")
+            pipe = asyncio.subprocess.PIPE
+            process = self._process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(msgspec.json.encode(self._orders) + b"\n")
+            async for line in process.stdout:
+                self._hear(msgspec.json.decode(line, type=Progress))
+            code = await process.wait()
+            trouble = self.progress.fatal or f"the projector ended with code {code}"
+            self._hear(replace(self.progress, attached=False, trouble=trouble))
+            await asyncio.sleep(5 if self.progress.fatal else 0.5)
+            log.warning("%s; starting it again", trouble)
+
+    def _hear(self, progress: Progress) -> None:
+        self.progress = progress
+        self._news.set()
+        self._news = asyncio.Event()

@@ -1,0 +1,142 @@
+"""What every question starts from: the stores, and who is asking."""
+
+import base64
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from collector.journal import format
+from collector.journal.reader import JournalReader
+from collector.scope import Scope
+from graph.catalog import Catalog
+from graph.database import Database
+from graph.history import Past
+from graph.runs import RunRow, Runs
+from graph.views import Views
+from model.answers import Page, Ref, RunItem, ref
+from model.conventions import Conventions
+from model.errors import InvalidError, UnavailableError, UnknownError
+from model.names import Name, plain, run_id
+from model.schemas import Spelling
+from model.times import rfc3339
+from model.views import Card
+
+T = TypeVar("T")
+
+
+class Stores:
+    """A reader has no `folder`, and so no journal."""
+
+    def __init__(self, database: Database, folder: Path | None, conventions: Conventions) -> None:
+        self.database, self.folder, self.conventions = database, folder, conventions
+        self.catalog, self.runs, self.past = Catalog(database), Runs(database), Past(database)
+        self.views = Views(database, self.catalog)
+
+    def open_journal(self) -> JournalReader:
+        if not self.folder:
+            raise UnavailableError("this needs the journal, which a reader reaches only through --collector-url")
+        return JournalReader(self.folder / format.FILE)
+
+    @contextmanager
+    def journal(self) -> Iterator[JournalReader]:
+        with self.open_journal() as journal, journal.snapshot():
+            yield journal
+
+    def pruned_before(self) -> int | None:
+        if not self.folder:
+            return self.past.pruned_before()
+        with self.journal() as journal:
+            moment: int | None = journal.about("prunedBefore")
+            return moment
+
+
+@dataclass
+class Asking:
+    stores: Stores
+    scope: Scope
+
+    def dataset(self, name: Name) -> Card:
+        """What is hidden is as unknown as what does not exist."""
+        card = self.stores.catalog.find(name, *self.stores.conventions.other_names(plain(name)))
+        if not card or not self.scope.allows(card.name.namespace) or not self.scope.allows(name.namespace):
+            raise UnknownError(f"no event names the dataset {name.name} in {name.namespace}")
+        return card
+
+    def column(self, card: Card, column: str) -> str:
+        if (spelled := card.spelling(column)) in card.columns:
+            return spelled
+        row = self.stores.catalog.dataset(card.name)
+        known = [*row.columns, *row.details.mentioned] if row else []
+        if (spelled := Spelling(known)(column)) in known:
+            return spelled
+        if column in self.stores.views.columns_ever(card.name, column):
+            return column
+        raise UnknownError(f"no event names the column {column} of {card.name.name}")
+
+    def run(self, identifier: str) -> RunRow:
+        run = self.stores.runs.find(run_id(identifier))
+        if not run or (self.scope.limited and self.scope.hides_any(self.job_of(run.job) or {"namespace": ""})):
+            raise self.unknown_run(identifier)
+        return run
+
+    def unknown_run(self, identifier: str) -> UnknownError:
+        pruned = self.stores.pruned_before()
+        hint = "" if pruned is None else f"; runs that ended before {rfc3339(pruned)} were pruned"
+        return UnknownError(f"no event names the run {identifier}{hint}")
+
+    def job_of(self, key: int | None) -> Ref | None:
+        return job_ref(self.stores.catalog.job_names([key]), key)
+
+    def run_items(self, runs: Sequence[RunRow]) -> list[RunItem]:
+        jobs = self.stores.catalog.job_names(run.job for run in runs)
+        return [
+            {
+                "runId": run.id,
+                "job": job_ref(jobs, run.job),
+                "state": run.state,
+                "startedAt": rfc3339(run.at) if run.reported else None,
+                "endedAt": None if run.ended is None else rfc3339(run.ended),
+                "durationMs": None if run.ended is None else (run.ended - run.at) / 1000,
+                "parentRunId": run.parent,
+                "user": run.user,
+                "error": run.error,
+            }
+            for run in runs
+        ]
+
+    def note_pruning(self, answer: Any, reaching_back_to: int) -> None:
+        if (pruned := self.stores.pruned_before()) is not None and reaching_back_to < pruned:
+            answer["prunedBefore"] = rfc3339(pruned)
+
+
+def job_ref(names: dict[int | None, Name], key: int | None) -> Ref | None:
+    return ref(names[key]) if key in names else None
+
+
+def cursor_for(place: object) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode(place)).decode().rstrip("=")
+
+
+def place_in(cursor: str | None, kind: type[T]) -> T | None:
+    try:
+        place = msgspec.msgpack.decode(base64.urlsafe_b64decode(cursor + "=="), type=kind) if cursor else None
+        if any(type(part) is int and abs(part) >= 2**63 for part in (place if isinstance(place, tuple) else [place])):
+            raise ValueError
+    except ValueError:
+        raise InvalidError("cursor is not one that this route gave") from None
+    return place
+
+
+def page(items: list[T], limit: int, place_of: Callable[[int], object]) -> Page[T]:
+    """`items` holds one more than the limit if there is a further page."""
+    return {"items": items[:limit], "next": cursor_for(place_of(limit - 1)) if len(items) > limit else None}
+
+
+def slice_of(items: Sequence[T], limit: int, cursor: str | None) -> Page[T]:
+    """A page of a list that had to be worked out whole."""
+    start = max(0, place_in(cursor, int) or 0)
+    return page(list(items[start : start + limit + 1]), limit, lambda _: start + limit)

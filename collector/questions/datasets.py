@@ -1,0 +1,204 @@
+"""Datasets and jobs: their pages and lists, and a dataset's versions."""
+
+from collections import defaultdict
+
+import msgspec
+
+from collector.questions.asking import Asking, job_ref, page, place_in
+from graph.catalog import Listing
+from graph.schema import JobCard
+from model.answers import Column, DatasetItem, DatasetPage, JobItem, JobPage, Page, RunItem, TagItem, Version, ref
+from model.errors import InvalidError, UnknownError
+from model.mapping import Field
+from model.names import Name, name_key
+from model.tags import Tagged, spread_tags
+from model.times import ALWAYS, FOREVER, rfc3339
+from model.versions import Revision, revisions
+from model.views import Card
+from model.writes import Write
+
+# How many writes before a page of versions are read, to find what its first ones changed.
+LOOK_BACK = 50
+# A name given without its namespace is looked for among this many that contain it.
+NAMESAKES = 1000
+
+
+def _listing(asking: Asking, namespace: str | None, contains: str | None, limit: int, cursor: str | None) -> Listing:
+    after = place_in(cursor, tuple[str, int]) or ("", -1)
+    return Listing(asking.scope.regex(namespace), contains.lower() if contains else None, after, limit + 1)
+
+
+def _item(card: Card, dropped: bool) -> DatasetItem:
+    return {**ref(card.name), "aliases": [*map(ref, card.aliases)], "dropped": dropped}
+
+
+def datasets(
+    asking: Asking, namespace: str | None, contains: str | None, limit: int, cursor: str | None
+) -> Page[DatasetItem]:
+    rows = asking.stores.catalog.datasets(_listing(asking, namespace, contains, limit, cursor))
+    answer = page([_item(card, dropped) for _, card, dropped in rows], limit, lambda index: rows[index][0])
+    if contains and asking.scope.limited:
+        # A hidden alias must not make its dataset turn up.
+        visible = ((item, [item, *item["aliases"]]) for item in answer["items"])
+        answer["items"] = [
+            item
+            for item, names in visible
+            if any(contains.lower() in n["name"].lower() and asking.scope.allows(n["namespace"]) for n in names)
+        ]
+    return answer
+
+
+def dataset(asking: Asking, name: Name) -> DatasetPage:
+    card = asking.dataset(name)
+    if not (row := asking.stores.catalog.dataset(card.name)):
+        raise UnknownError(f"no event names the dataset {name.name} in {name.namespace}")
+    tags = _tags(asking, card)
+    fields = [*row.details.schema, *(Field(column) for column in row.columns if column not in card.columns)]
+    columns: list[Column] = [
+        {
+            "name": field.name,
+            "type": field.type,
+            "description": field.description,
+            "fields": msgspec.to_builtins(list(field.fields or ())),
+            "inSchema": place < len(row.details.schema),
+            "tags": tags[field.name],
+        }
+        for place, field in enumerate(fields)
+    ]
+    return {
+        **_item(card, row.dropped),
+        "columns": columns,
+        "owners": list(card.owners),
+        "tags": tags[None],
+        "writers": [*map(ref, row.writers)],
+        "readers": [*map(ref, row.readers)],
+        "facets": row.details.facets,
+    }
+
+
+def _tags(asking: Asking, card: Card) -> dict[str | None, list[TagItem]]:
+    """Its own tags, and those that flow to it from upstream."""
+    tags: dict[str | None, list[TagItem]] = defaultdict(list)
+    found: list[Tagged] = []
+    if asking.stores.catalog.tagged(limit=1):
+        view, upstream = asking.stores.views.upstream_of(card.name)
+        sources = (view.card(name) for name in upstream if asking.scope.allows(name.namespace))
+        found += spread_tags(view, sources)
+    for tag in found:
+        if tag.path[-1][0] == card.name:
+            tags[tag.path[-1][1]].append(tag.item())
+    return tags
+
+
+def recent_revisions(asking: Asking, until: dict[int, int], count: int) -> dict[int, list[Revision]]:
+    """Each dataset's latest writes and declarations up to a time of its own, earliest first."""
+    past = asking.stores.past
+    wrote, declared = past.latest_writes(until, count), past.latest_writes(until, count, "DECLARED")
+    latest: dict[int, list[Write]] = {
+        key: sorted([*wrote.get(key, ()), *declared.get(key, ())], key=lambda write: write.order)[-count:]
+        for key in until
+    }
+    mappings = asking.stores.views.mappings(write.mapping for writes in latest.values() for write in writes)
+    return {key: list(revisions(writes, mappings)) for key, writes in latest.items()}
+
+
+def versions(asking: Asking, name: Name, limit: int, cursor: str | None) -> Page[Version]:
+    key = name_key(asking.dataset(name).name)
+    before = place_in(cursor, tuple[int, int, str]) or (FOREVER, 0, "")
+    count = limit + 1 + LOOK_BACK
+    while True:
+        fetched = recent_revisions(asking, {key: before[0]}, count)[key]
+        found = [revision for revision in reversed(fetched) if revision.write.order < before]
+        # Writes at the cursor's very instant may have filled the fetch.
+        if len(found) > limit or len(fetched) < count:
+            break
+        count *= 4
+    jobs = asking.stores.catalog.job_names(revision.write.job for revision in found)
+    answer = page([_version(r, jobs) for r in found[: limit + 1]], limit, lambda index: found[index].write.order)
+    asking.note_pruning(answer, found[limit - 1].write.effect if answer["next"] else ALWAYS)
+    return answer
+
+
+def _version(revision: Revision, jobs: dict[int | None, Name]) -> Version:
+    write = revision.write
+    return {
+        "time": rfc3339(write.effect),
+        "runId": None if write.declared else write.run,
+        "job": job_ref(jobs, write.job),
+        "mode": write.mode,
+        "pending": write.status == "pending",
+        "confirmed": write.confirmed,
+        "version": write.version,
+        "rows": write.rows,
+        "bytes": write.size,
+        "partitions": list(write.partitions),
+        "schemaChange": revision.schema_change,
+        "mappingChanged": revision.mapping_changed,
+    }
+
+
+def _job_items(asking: Asking, jobs: list[tuple[JobCard, bool]]) -> list[JobItem]:
+    runs = asking.stores.runs.latest([name_key(card.name) for card, _ in jobs])
+    latest: dict[int | None, RunItem] = dict(zip(runs, asking.run_items(list(runs.values())), strict=True))
+    return [
+        {
+            **ref(card.name),
+            "integration": card.integration,
+            "type": card.type,
+            "retired": retired,
+            "latestRun": latest.get(name_key(card.name)),
+        }
+        for card, retired in jobs
+    ]
+
+
+def jobs(asking: Asking, namespace: str | None, contains: str | None, limit: int, cursor: str | None) -> Page[JobItem]:
+    rows = asking.stores.catalog.jobs(_listing(asking, namespace, contains, limit, cursor))
+    return page(_job_items(asking, [row[1:] for row in rows]), limit, lambda index: rows[index][0])
+
+
+def known_job(asking: Asking, name: Name) -> Name:
+    for candidate in (name, asking.stores.conventions.job(name)):
+        if asking.scope.allows(name.namespace) and asking.stores.catalog.job_cards([name_key(candidate)]):
+            return candidate
+    raise UnknownError(f"no event names the job {name.name} in {name.namespace}")
+
+
+def job_called(asking: Asking, namespace: str | None, name: str) -> Name:
+    if namespace is not None:
+        return known_job(asking, Name(namespace, name))
+    cards = asking.stores.catalog.jobs_named_with([name.lower()], asking.scope.regex(), 0, NAMESAKES)
+    return _only([card.name for card in cards if card.name.name == name], "job", name)
+
+
+def dataset_called(asking: Asking, namespace: str | None, name: str) -> Card:
+    if namespace is None:
+        cards = asking.stores.catalog.named_with([name.lower()], asking.scope.regex(), 0, NAMESAKES)
+        names = {card.name: known for card in cards for known in (*card.aliases, card.name) if known.name == name}
+        namespace = _only(list(names.values()), "dataset", name).namespace
+    return asking.dataset(Name(namespace, name))
+
+
+def _only(found: list[Name], kind: str, name: str) -> Name:
+    if len(found) > 1:
+        raise InvalidError(f"{name} is a {kind} in several namespaces: {', '.join(sorted(n.namespace for n in found))}")
+    if not found:
+        raise UnknownError(f"no event names the {kind} {name}")
+    return found[0]
+
+
+def job(asking: Asking, name: Name) -> JobPage:
+    if not (found := asking.stores.catalog.job(known_job(asking, name))):
+        raise UnknownError(f"no event names the job {name.name} in {name.namespace}")
+    card, retired, facets, inputs, outputs = found
+    # The latest SQL may be that of a run whose datasets are not the current ones.
+    facets = {} if asking.scope.limited else facets
+    sql = facets.get("sql")
+    return {
+        **_job_items(asking, [(card, retired)])[0],
+        "inputs": [*map(ref, inputs)],
+        "outputs": [*map(ref, outputs)],
+        "owners": list(card.owners),
+        "sql": sql.get("query") if isinstance(sql, dict) else None,
+        "facets": facets,
+    }

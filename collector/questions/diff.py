@@ -1,0 +1,131 @@
+"""What changed between two runs, or two applications?"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple, TypeVar
+
+from collector.questions import provenance
+from collector.questions.asking import Asking
+from collector.questions.runs import folded
+from graph.runs import RunFilter, RunRow
+from model import walks
+from model.answers import Change, ColumnEdge, Diff, Pair, Ref, Source, ref
+from model.facets import value_of
+from model.mapping import Field
+from model.names import Name, name_key
+from model.schemas import combined
+from model.trails import node_of
+from model.versions import schema_change
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+class _Side(NamedTuple):
+    edges: dict[Hashable, ColumnEdge]
+    inputs: dict[Name, Ref]
+    outputs: dict[Name, Ref]
+    read: dict[Name, list[Source]]
+    schemas: dict[Name, list[Field]]
+    rows: dict[Name, int | None]
+    sql: list[str]
+    engine: str | None
+    duration: float | None
+
+
+def diff(asking: Asking, identifier: str, against: str | None) -> Diff:
+    run = asking.run(identifier)
+    other = asking.run(against) if against else _previous(asking, run)
+    after = _side(asking, run)
+    before = _side(asking, other) if other else after
+    return {
+        "runId": run.id,
+        "against": other.id if other else None,
+        "columnEdges": change(before.edges, after.edges),
+        "rewritten": [
+            {"before": old, "after": new}
+            for ends, new in after.edges.items()
+            if (old := before.edges.get(ends)) and _rewritten(old, new)
+        ],
+        "inputs": change(before.inputs, after.inputs),
+        "outputs": change(before.outputs, after.outputs),
+        "versionsRead": [
+            {"dataset": ref(name), "before": before.read[name], "after": after.read[name]}
+            for name in sorted(before.read.keys() | after.read.keys())
+            if before.read[name] != after.read[name]
+        ],
+        "schema": [
+            {"dataset": ref(name), **changed}
+            for name, schema in after.schemas.items()
+            if schema and before.schemas.get(name) and (changed := schema_change(before.schemas[name], schema))
+        ],
+        "sql": _if_changed(before.sql, after.sql),
+        "engine": _if_changed(before.engine, after.engine),
+        "rows": [
+            {"dataset": ref(name), "before": before.rows.get(name), "after": after.rows.get(name)}
+            for name in sorted(before.rows.keys() | after.rows.keys())
+            if asking.scope.allows(name.namespace)
+        ],
+        "durationMs": {"before": before.duration if other else None, "after": after.duration},
+    }
+
+
+def change(before: dict[K, T], after: dict[K, T]) -> Change[T]:
+    return {
+        "added": [item for key, item in after.items() if key not in before],
+        "removed": [item for key, item in before.items() if key not in after],
+    }
+
+
+def by_ends(edges: list[ColumnEdge]) -> dict[Hashable, ColumnEdge]:
+    """The job is left out, since editing a query can rename it."""
+    return {(node_of(e["source"]), node_of(e["target"]), e["type"] == "INDIRECT"): e for e in edges}
+
+
+def _rewritten(old: ColumnEdge, new: ColumnEdge) -> bool:
+    both_known = old["expression"] is not None and new["expression"] is not None
+    return old["masked"] != new["masked"] or (both_known and old["expression"] != new["expression"])
+
+
+def _if_changed(before: T, after: T) -> Pair[T] | None:
+    return None if before == after else {"before": before, "after": after}
+
+
+def _previous(asking: Asking, run: RunRow) -> RunRow | None:
+    if run.job is None:
+        return None
+    earlier = asking.stores.runs.matching(RunFilter(job=run.job, state="COMPLETED"), 1, (run.at, run.id))
+    return earlier[0] if earlier else None
+
+
+def _side(asking: Asking, run: RunRow) -> _Side:
+    stores = asking.stores
+    if not (found := stores.views.of_run(run.id)):
+        raise asking.unknown_run(run.id)
+    view, written, inputs = found
+    read: dict[Name, list[Source]] = defaultdict(list)
+    for source in provenance.all_sources(asking, run.id, 1):
+        if not asking.scope.hides_any(source["dataset"]):
+            read[node_of(source["dataset"])[0]].append(source)
+    counted: dict[int, int] = defaultdict(int)
+    for write in stores.past.writes_of(stores.runs.with_descendants(run.id)):
+        if write.rows is not None and (not write.part_of or write.run == run.id):
+            counted[write.dataset] += write.rows
+    steps = folded(asking, stores.runs.latest_steps(run.id)) if stores.folder else []
+    steps = [step for step in steps if all(asking.scope.allows(name.namespace) for name in step.first_seen)]
+    engines = [engine for step in steps if (engine := value_of(step.facets, "processing_engine"))]
+    return _Side(
+        by_ends(walks.everything(view, written, inputs)["columnEdges"]),
+        {name: ref(name) for name in sorted(inputs)},
+        {name: ref(name) for name in written},
+        read,
+        {
+            name: combined(write.mapping.mapping.schema for write in reversed(view.writes(name)))
+            for name in written
+            if asking.scope.allows(name.namespace)
+        },
+        {name: counted.get(name_key(name)) for name in written},
+        list(dict.fromkeys(sql.query for step in steps if (sql := value_of(step.job_facets, "sql")))),
+        ", ".join(sorted({" ".join(filter(None, (e.name, e.version))) for e in engines})) or None,
+        None if run.ended is None else (run.ended - run.at) / 1000,
+    )

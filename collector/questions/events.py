@@ -1,0 +1,127 @@
+"""The stored events and edits."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from collector.journal.format import KINDS
+from collector.journal.reader import Entry, JournalReader, Selection
+from collector.projection.projector import edit_in
+from collector.questions.asking import Asking, page, place_in
+from graph.runs import RunFilter
+from model.answers import ColumnRef, EditItem, EventItem, Page, column_ref, ref
+from model.edits import Edit, Place, in_force
+from model.errors import UnknownError
+from model.events import decode, parse
+from model.names import Name, plain
+from model.times import rfc3339
+
+ALL_RUNS = 10_000_000
+# A page of events ends early at this size, since each one may be large.
+PAGE_BYTES = 32_000_000
+
+
+def narrowed(asking: Asking, selection: Selection, wanted: RunFilter) -> Selection:
+    """The journal knows an event's run. Which runs are a job's, a dataset's or a user's, the graph knows."""
+    if wanted == RunFilter():
+        return selection
+    ids = [run.id for run in asking.stores.runs.matching(wanted, ALL_RUNS)]
+    if wanted._replace(job=None, dataset=None) == RunFilter():
+        ids += asking.stores.runs.declarations(wanted.job, wanted.dataset)
+    return selection._replace(ids=ids if selection.ids is None else list(set(ids).intersection(selection.ids)))
+
+
+def visible(asking: Asking, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """An event that names anything hidden is left out whole."""
+    return (entry for entry in entries if not (asking.scope.limited and asking.scope.hides_any(decode(entry.body))))
+
+
+def events(asking: Asking, selection: Selection, limit: int, cursor: str | None) -> Page[EventItem]:
+    with asking.stores.journal() as journal:
+        entries, size = [], 0
+        for entry in islice(
+            visible(asking, journal.select(selection, newest_first=True, after=place_in(cursor, str))), limit + 1
+        ):
+            entries.append(entry)
+            if size > PAGE_BYTES:
+                limit = len(entries) - 1
+                break
+            size += len(entry.body)
+    answer = page([_item(entry) for entry in entries], limit, lambda index: entries[index].id)
+    asking.note_pruning(answer, entries[limit - 1].time if answer["next"] else selection.since)
+    return answer
+
+
+def _item(entry: Entry) -> EventItem:
+    event = parse(entry.body, entry.digest)
+    raw: Any = msgspec.Raw(entry.body)
+    return {
+        "id": entry.id,
+        "time": rfc3339(entry.time),
+        "kind": event.kind,
+        "type": KINDS[entry.kind],
+        "runId": event.run,
+        "job": ref(event.job) if event.job else None,
+        "bytes": len(entry.body),
+        "event": raw,
+    }
+
+
+def event(asking: Asking, identifier: str) -> bytes:
+    with asking.stores.journal() as journal:
+        entry = journal.by_id(identifier)
+    if not entry or not any(visible(asking, iter([entry]))):
+        raise UnknownError(f"there is no event {identifier}")
+    return entry.body
+
+
+def exported(asking: Asking, journal: JournalReader, selection: Selection) -> Iterator[bytes]:
+    """JSON Lines in order of event time, a megabyte or so at a time."""
+    with journal, journal.snapshot():
+        lines = bytearray()
+        for entry in visible(asking, journal.select(selection, newest_first=False)):
+            lines += entry.body + b"\n"
+            if len(lines) > 1_000_000:
+                yield bytes(lines)
+                lines.clear()
+        yield bytes(lines)
+
+
+def edits(asking: Asking) -> list[EditItem]:
+    """Latest first."""
+    with asking.stores.journal() as journal:
+        made = [edit for entry in visible(asking, iter(journal.edits())) if (edit := edit_in(entry))]
+
+    def resolve(name: Name) -> Name:
+        return card.name if (card := asking.stores.catalog.find(name)) else plain(name)
+
+    resolved = {name: resolve(name) for name in {name for edit in made for name in edit.datasets()}}
+    standing = {edit.id for edit in in_force(edit.renamed(resolved.__getitem__) for edit in made)}
+    return [
+        edit_item(edit, edit.id in standing)
+        for edit in sorted(made, key=lambda edit: (edit.time, edit.id), reverse=True)
+    ]
+
+
+def edit_item(edit: Edit, standing: bool) -> EditItem:
+    def place(at: Place | None) -> ColumnRef | None:
+        return column_ref(at.whole, at.column) if at else None
+
+    return {
+        "id": edit.id,
+        "time": rfc3339(edit.time),
+        "action": edit.action,
+        "author": edit.author,
+        "reason": edit.reason,
+        "source": place(edit.source),
+        "target": place(edit.target),
+        "job": ref(edit.job.whole) if edit.job else None,
+        "type": edit.type,
+        "masked": edit.masked,
+        "key": edit.key,
+        "value": edit.value,
+        "undoes": edit.undoes,
+        "inForce": standing,
+    }

@@ -1,0 +1,88 @@
+"""Where does it come from, where does it go, and what breaks if it changes?"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from collector.questions.asking import Asking
+from model import impact as impacts
+from model import trails, walks
+from model.answers import Graph, Impact, Trace, column_ref, named
+from model.errors import InvalidError
+from model.names import Name, name_key, run_id
+from model.times import ALWAYS, FOREVER
+from model.views import Node, View
+from model.walks import Direction
+
+DEPTH, NODES = 20, 5000
+
+
+class Walk(NamedTuple):
+    direction: Direction = "both"
+    depth: int = DEPTH
+    limit: int = NODES
+    indirect: bool = False
+    at: int | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+def start_at(asking: Asking, name: Name, column: str | None) -> Node:
+    card = asking.dataset(name)
+    return card.name, None if column is None else asking.column(card, column)
+
+
+def view_for(asking: Asking, start: Node, walk: Walk) -> View:
+    views, spanned = asking.stores.views, walk.since is not None or walk.until is not None
+    if walk.at is not None and spanned:
+        raise InvalidError("give either `at`, or `since` and `until`")
+    if spanned:
+        since, until = ALWAYS if walk.since is None else walk.since, FOREVER if walk.until is None else walk.until
+        if since > until:
+            raise InvalidError("`since` is after `until`")
+        return views.between(since, until)
+    # An influence on a dataset reaches all of its columns, so such a walk is fetched by tables.
+    ahead = (start[0], None) if walk.indirect else start
+    if walk.at is not None:
+        return views.at(walk.at, ahead, walk.direction, walk.depth, walk.limit)
+    return views.current_around(ahead, walk.direction, walk.depth, walk.limit)
+
+
+def graph(asking: Asking, start: Node, walk: Walk, *, columns: bool = False) -> Graph:
+    view = view_for(asking, start, walk)
+    if start[1] is None:
+        answer = walks.around_dataset(view, start[0], walk.direction, walk.depth, walk.limit, columns=columns)
+    else:
+        answer = walks.around_column(view, start, walk.direction, walk.depth, walk.limit, indirect=walk.indirect)
+    if (walk.at, walk.since, walk.until) != (None, None, None):
+        asking.note_pruning(answer, next(moment for moment in (walk.at, walk.since, ALWAYS) if moment is not None))
+    return answer
+
+
+def trace(asking: Asking, start: Node, walk: Walk) -> Trace:
+    walked = graph(asking, start, walk)
+    answer = trails.trace(walked, column_ref(*start), upstream=walk.direction == "upstream", depth=walk.depth)
+    if "prunedBefore" in walked:
+        answer["prunedBefore"] = walked["prunedBefore"]
+    return answer
+
+
+def of_run(asking: Asking, identifier: str) -> Graph:
+    if asking.scope.limited:
+        asking.run(identifier)
+    if not (found := asking.stores.views.of_run(run_id(identifier))):
+        raise asking.unknown_run(identifier)
+    return walks.everything(*found)
+
+
+def impact(asking: Asking, starts: Sequence[Node], depth: int, limit: int) -> Impact:
+    views = asking.stores.views
+    view = views.current_around((starts[0][0], None), "downstream", depth, limit) if starts else views.current()
+    answer = impacts.impact(view, starts, depth, limit)
+    jobs = asking.stores.catalog.job_cards([name_key(named(job)) for job in answer["jobs"]])
+    job_owners = {card.name: card.owners for card in jobs}
+    owned = [
+        *((dataset, view.card(named(dataset)).owners) for dataset in answer["datasets"]),
+        *((job, job_owners.get(named(job), ())) for job in answer["jobs"]),
+    ]
+    answer["owners"] = impacts.owners_of(pair for pair in owned if asking.scope.allows(pair[0]["namespace"]))
+    return answer

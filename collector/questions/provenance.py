@@ -1,0 +1,145 @@
+"""Which writes did a run read, and what did its own writes spoil?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from collector.questions.asking import Asking, job_ref, slice_of
+from graph.history import Past
+from model import taint as taints
+from model.answers import Page, Source, Taint, ref
+from model.contents import History
+from model.errors import UnknownError
+from model.mapping import Reason
+from model.names import Name, name_key
+from model.taint import WHOLE, Stain
+from model.times import FOREVER, rfc3339
+from model.views import Card, Indexed
+from model.writes import Read, Write
+
+
+def sources(asking: Asking, identifier: str, depth: int, limit: int, cursor: str | None) -> Page[Source]:
+    run = asking.run(identifier)
+    items = [item for item in all_sources(asking, run.id, depth) if not asking.scope.hides_any(item["dataset"])]
+    answer = slice_of(items, limit, cursor)
+    if (pruned := asking.stores.pruned_before()) is not None:
+        # What it read may have been written at any time before.
+        answer["prunedBefore"] = rfc3339(pruned)
+    return answer
+
+
+def all_sources(asking: Asking, run: str, depth: int) -> list[Source]:
+    past, readers = asking.stores.past, asking.stores.runs.with_descendants(run)
+    asked, found = set(readers), dict[tuple[int, str], tuple[Write, int]]()
+    for level in range(1, depth + 1):
+        writes = sorted(_read_by(past, past.reads_of(readers)), key=lambda write: (write.order, write.dataset))
+        for write in writes:
+            found.setdefault((write.dataset, write.run), (write, level))
+        if not (readers := sorted({write.run for write in writes} - asked)):
+            break
+        asked.update(readers)
+    cards = asking.stores.catalog.cards(dataset for dataset, _ in found)
+    jobs = asking.stores.catalog.job_names(write.job for write, _ in found.values())
+    return [
+        {
+            "dataset": ref(cards[write.dataset].name),
+            "runId": write.run,
+            "job": job_ref(jobs, write.job),
+            "mode": write.mode,
+            "confirmed": write.confirmed,
+            "version": write.version,
+            "time": rfc3339(write.effect),
+            "depth": level,
+        }
+        for write, level in found.values()
+        if write.dataset in cards
+    ]
+
+
+def _read_by(past: Past, reads: list[Read]) -> Iterator[Write]:
+    """Reads each dataset's history backwards, and only as far as it takes."""
+    waiting: dict[int, list[Read]] = defaultdict(list)
+    for read in reads:
+        waiting[read.dataset].append(read)
+    count = 8
+    while waiting:
+        fetched = past.latest_writes({key: max(read.reach for read in held) for key, held in waiting.items()}, count)
+        for dataset in list(waiting):
+            history = History(writes := fetched.get(dataset, []))
+            if len(writes) < count or history.reaches_back_for(waiting[dataset]):
+                yield from history.read_by(waiting.pop(dataset))
+        count *= 8
+
+
+def taint(asking: Asking, identifier: str, column: str | None, dataset: Name | None) -> Taint:
+    run, stores = asking.run(identifier), asking.stores
+    bad = set(stores.runs.with_descendants(run.id))
+    # The inner half of a write takes effect as its outer half.
+    halves = stores.past.writes_of(bad)
+    outer = {(write.part_of, write.dataset) for write in halves if write.part_of and write.part_of not in bad}
+    halves += (w for w in stores.past.writes_of({r for r, _ in outer if r}) if (w.run, w.dataset) in outer)
+    writes = [write for write in halves if write.status == "settled" and write.mode != "drop"]
+    if dataset:
+        only = name_key(asking.dataset(dataset).name)
+        writes = [write for write in writes if write.dataset == only]
+    if column is None:
+        spread = taints.spread(bad, [Stain(w.effect, w.dataset, w.run, WHOLE) for w in writes], stores.past)
+    else:
+        carrier = _Carrier(asking)
+        stains = [Stain(w.effect, w.dataset, w.run, column.lower()) for w in writes if carrier.fills(w, column.lower())]
+        if not stains:
+            raise UnknownError(f"run {run.id} wrote no column {column}")
+        spread = taints.spread(bad, stains, stores.past, carrier.carry)
+
+    cards = stores.catalog.cards(write.dataset for write in spread.still_held)
+    job_of = stores.runs.jobs_of(spread.runs)
+    jobs = stores.catalog.job_names([*job_of.values(), *(write.job for write in spread.still_held)])
+    answer: Taint = {
+        "runs": [{"runId": tainted, "job": job_ref(jobs, job_of.get(tainted))} for tainted in spread.runs],
+        "datasets": [
+            ref(cards[key].name) for key in dict.fromkeys(w.dataset for w in spread.still_held) if key in cards
+        ],
+        "rerun": [ref(jobs[key]) for key in dict.fromkeys(write.job for write in spread.still_held) if key in jobs],
+    }
+    asking.note_pruning(answer, min((write.effect for write in writes), default=FOREVER))
+    return answer
+
+
+ANY_COLUMN = "\0"
+
+
+class _Carrier:
+    """Which columns a tainted column taints. Where lineage is unknown, all that it might. Names are in lower case."""
+
+    def __init__(self, asking: Asking) -> None:
+        self._stores = asking.stores
+        self._cards: dict[int, Card] = {}
+
+    def _mapping(self, key: int) -> tuple[Indexed, Card] | None:
+        if not (indexed := self._stores.views.mappings([key]).get(key)):
+            return None
+        if (target := name_key(indexed.mapping.target)) not in self._cards:
+            self._cards |= self._stores.catalog.cards([target])
+        return indexed, self._cards.get(target) or Card(indexed.mapping.target)
+
+    def fills(self, write: Write, column: str) -> bool:
+        if not (found := self._mapping(write.mapping)):
+            return False
+        indexed, card = found
+        return indexed.explains(column) or any(gap.column.lower() == column for gap in indexed.gaps(card))
+
+    def carry(self, mapping: int, dataset: int, column: str) -> set[str]:
+        if not (found := self._mapping(mapping)):
+            return set()
+        indexed, card = found
+        if not (source := next((name for name in indexed.sources if name_key(name) == dataset), None)):
+            return set()
+        flows = indexed.out_of.get((source, None if column == ANY_COLUMN else column), [])
+        if not indexed.mapping.flows or any(flow.column is None for flow in flows):
+            return {ANY_COLUMN}
+        unknown = (
+            gap.column
+            for gap in indexed.gaps(card)
+            if gap.reason != Reason.LITERAL
+            and (not gap.inputs or any(d == source and column in (ANY_COLUMN, c.lower()) for d, c in gap.inputs))
+        )
+        return {name.lower() for name in (*(flow.column or "" for flow in flows), *unknown)}

@@ -1,0 +1,258 @@
+"""Reports: each is a list of rows about the whole store, or about one dataset."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from collector.questions import lineage
+from collector.questions.asking import Asking, job_ref
+from collector.questions.datasets import recent_revisions
+from model import causes, housekeeping
+from model.answers import ReportInfo, column_ref, named, ref
+from model.errors import InvalidError, UnknownError
+from model.housekeeping import Row, Shape
+from model.names import Name, name_key
+from model.tags import spread_tags
+from model.times import ALWAYS, DAY, FOREVER, now, rfc3339
+from model.trails import node_of
+from model.views import Node, View
+
+RECENT_WRITES = 12
+
+
+class Options(NamedTuple):
+    namespace: str | None = None
+    name: str | None = None
+    column: str | None = None
+    tag: str | None = None
+    since: int | None = None
+    until: int | None = None
+    depth: int = lineage.DEPTH
+
+
+def _current(asking: Asking, options: Options) -> tuple[View, list[Name]]:
+    """Dropped datasets are gone, and need no cleaning up."""
+    view, names = asking.stores.views.all_current()
+    dropped = asking.stores.past.dropped()
+    wanted = (name for name in names if asking.scope.allows(name.namespace) and name_key(name) not in dropped)
+    return view, [name for name in wanted if options.namespace in (None, name.namespace)]
+
+
+def _of_shape(report: Callable[[View, Sequence[Name]], Iterable[Row]]) -> Callable[[Asking, Options], Iterable[Row]]:
+    return lambda asking, options: report(*_current(asking, options))
+
+
+def _unused_tables(asking: Asking, options: Options) -> Iterator[Row]:
+    view, names = _current(asking, options)
+    ends = [name for name in names if view.writes(name) and not set(view.readers(name)) - {name}]
+    last_read = asking.stores.past.last_reads([*map(name_key, ends)])
+    for name in ends:
+        read = last_read.get(name_key(name))
+        if read is None or (options.since is not None and read < options.since) or name in view.readers(name):
+            yield {
+                "dataset": ref(name),
+                "lastWrite": rfc3339(view.writes(name)[0].order[0]),
+                "lastRead": None if read is None or read == FOREVER else rfc3339(read),
+                "jobs": [*map(ref, sorted({write.job for write in view.writes(name) if write.job}))],
+            }
+
+
+def _stale(asking: Asking, options: Options) -> list[Row]:
+    view, names = _current(asking, options)
+    since, present = now() - 7 * DAY if options.since is None else options.since, now()
+    streaming = asking.stores.past.streamed_since([*map(name_key, names)], since)
+    written = {
+        name: max(times)
+        for name in names
+        if (times := [write.order[0] for write in view.writes(name) if write.run and not write.pending])
+    }
+    rows: list[Row] = [
+        {
+            "dataset": ref(name),
+            "lastWrite": rfc3339(time),
+            "days": round((present - time) / DAY, 1),
+            "newerSources": [
+                *map(ref, sorted({e.source for e in view.edges_into(name) if written.get(e.source, ALWAYS) > time}))
+            ],
+            "readers": [*map(ref, view.readers(name))],
+        }
+        for name, time in written.items()
+        if time < since and name_key(name) not in streaming
+    ]
+    return sorted(rows, key=lambda row: -row["days"])
+
+
+def _heat(asking: Asking, options: Options) -> list[Row]:
+    view, names = _current(asking, options)
+    until = now() if options.until is None else options.until
+    since = until - 30 * DAY if options.since is None else options.since
+    reads, shape = asking.stores.past.read_counts([*map(name_key, names)], since, until), Shape(view, names)
+    below = shape.below()
+    rows: list[Row] = [
+        {
+            "dataset": ref(name),
+            "sources": shape.graph.in_degree(name),
+            "readers": shape.graph.out_degree(name),
+            "reach": below[name].bit_count() - 1,
+            "reads": reads.get(name_key(name), 0),
+        }
+        for name in names
+    ]
+    return sorted(rows, key=lambda row: (-row["reach"], -row["reads"], -row["readers"]))
+
+
+def _tags(asking: Asking, options: Options) -> Iterator[Row]:
+    view = asking.stores.views.current()
+    tagged = [card for card in asking.stores.catalog.tagged() if asking.scope.allows(card.name.namespace)]
+    view.load(card.name for card in tagged)
+    only = asking.dataset(Name(options.namespace or "", options.name)).name if options.name else None
+    for tag in spread_tags(view, tagged):
+        dataset, column = tag.path[-1]
+        wanted = dataset == only if only else options.namespace in (None, dataset.namespace)
+        if wanted and options.tag in (None, tag.label.key, f"{tag.label.key}={tag.label.value}"):
+            yield {**column_ref(dataset, column), **tag.item()}
+
+
+def _causes(asking: Asking, options: Options) -> list[Row]:
+    if options.namespace is None or options.name is None:
+        raise InvalidError("the causes report needs `namespace` and `name`")
+    start = lineage.start_at(asking, Name(options.namespace, options.name), options.column)
+    distances, columns = _upstream(asking, start, options)
+    until = dict.fromkeys(map(name_key, distances), FOREVER if options.until is None else options.until)
+    past = asking.stores.past
+    history = recent_revisions(asking, until, RECENT_WRITES)
+    failures, checks = past.latest_writes(until, 1, "TRIED"), past.latest_checks(until, until[name_key(start[0])])
+    built = [r.write.started for r in history[name_key(start[0])] if r.write.status == "settled"][-1:]
+    found = []
+    for name, distance in distances.items():
+        key = name_key(name)
+        recent = causes.Recent(history[key], failures.get(key, []), checks.get(key, []), columns.get(name))
+        needed_at = [*(built if distance else []), now() if options.until is None else options.until]
+        found += [(distance, name, cause) for cause in causes.causes(recent, needed_at)]
+    jobs = asking.stores.catalog.job_names(cause.job for _, _, cause in found)
+    return [
+        {
+            "distance": distance,
+            "kind": cause.kind,
+            "dataset": ref(name),
+            "summary": "hidden" if asking.scope.limited and cause.kind == "changed mapping" else cause.summary,
+            "time": rfc3339(cause.time),
+            "runId": cause.run,
+            "job": job_ref(jobs, cause.job),
+            "evidence": {} if asking.scope.limited and cause.kind == "changed mapping" else _evidence(asking, cause),
+        }
+        for distance, name, cause in sorted(found, key=lambda row: (row[0], -row[2].time, row[1]))
+        if options.since is None or cause.time >= options.since or cause.kind == "late input"
+    ]
+
+
+def _evidence(asking: Asking, cause: causes.Cause) -> Row:
+    if cause.kind == "failed write" and cause.run and not asking.scope.limited:
+        run = asking.stores.runs.find(cause.run)
+        return {"state": run.state, "error": run.error} if run else {}
+    return cause.evidence
+
+
+def _upstream(asking: Asking, start: Node, options: Options) -> tuple[dict[Name, int], dict[Name, set[str]]]:
+    """Each dataset's distance, and for a column's question the columns of each that lie on the way."""
+    walk = lineage.Walk("upstream", options.depth, indirect=True, at=options.until)
+    graph = lineage.graph(asking, start, walk)
+    edges = list(graph["edges"])
+    columns: dict[Name, set[str]] = defaultdict(set)
+    if start[1] is not None:
+        for dataset, column in (start, *(node_of(edge["source"]) for edge in graph["columnEdges"])):
+            columns[dataset].add((column or "").lower())
+        # Behind a gap, any source of that table may be to blame.
+        for dataset in {named(gap) for gap in graph["gaps"] if gap["reason"] != "literal"}:
+            edges += lineage.graph(asking, (dataset, None), walk)["edges"]
+    sources: dict[Name, list[Name]] = defaultdict(list)
+    for edge in edges:
+        sources[named(edge["target"])].append(named(edge["source"]))
+    distances, queue = {start[0]: 0}, [start[0]]
+    for dataset in queue:
+        for source in sources[dataset]:
+            if source not in distances:
+                distances[source] = distances[dataset] + 1
+                queue.append(source)
+    return distances, dict(columns)
+
+
+class Report(NamedTuple):
+    description: str
+    fields: str
+    rows: Callable[[Asking, Options], Iterable[Row]]
+
+
+REPORTS = {
+    "causes": Report(
+        "Why a dataset or column may be wrong: failures, failed checks and changes upstream, nearest first.",
+        "distance kind dataset summary time runId job evidence",
+        _causes,
+    ),
+    "tags": Report(
+        "Where tagged data went. Tags follow values and stop at masking.",
+        "key value name column inherited path origin",
+        _tags,
+    ),
+    "coverage": Report(
+        "The share of columns with lineage, per namespace and job, and what would raise it.",
+        "scope namespace job share explained columns gaps advice",
+        _of_shape(housekeeping.coverage),
+    ),
+    "cycles": Report(
+        "Tables that feed each other. A table that only updates itself is no cycle.",
+        "datasets jobs",
+        _of_shape(housekeeping.cycles),
+    ),
+    "implied": Report(
+        "Dependencies that a longer path already implies.", "source target path jobs", _of_shape(housekeeping.implied)
+    ),
+    "duplicates": Report(
+        "Tables made from the same columns in the same way.",
+        "datasets sources jobs",
+        _of_shape(housekeeping.duplicates),
+    ),
+    "writers": Report("Tables that several jobs write.", "dataset jobs", _of_shape(housekeeping.several_writers)),
+    "unused-tables": Report(
+        "Tables that are written and never read, or not read after `since`.",
+        "dataset lastWrite lastRead jobs",
+        _unused_tables,
+    ),
+    "unused-columns": Report(
+        "Columns that no job reads, of tables that some job does.",
+        "column certain",
+        _of_shape(housekeeping.unused_columns),
+    ),
+    "stale": Report(
+        "Tables not written after `since` (default: a week ago).",
+        "dataset lastWrite days newerSources readers",
+        _stale,
+    ),
+    "heat": Report(
+        "Tables by how much depends on them, with their reads from `since` to `until` (default: 30 days).",
+        "dataset reach readers sources reads",
+        _heat,
+    ),
+}
+
+
+def catalogue() -> list[ReportInfo]:
+    return [
+        {
+            "name": name,
+            "description": report.description,
+            "fields": report.fields.split(),
+            "needsDataset": name == "causes",
+        }
+        for name, report in REPORTS.items()
+    ]
+
+
+def report(asking: Asking, name: str, options: Options) -> list[Row]:
+    if name not in REPORTS:
+        raise UnknownError(f"there is no report {name}; there are {', '.join(REPORTS)}")
+    rows = REPORTS[name].rows(asking, options)
+    about = ("dataset", "datasets", "column", "source", "target")
+    return [
+        row for row in rows if not asking.scope.hides_any([{"namespace": row.get("namespace")}, *map(row.get, about)])
+    ]

@@ -1,0 +1,112 @@
+"""What a token that is limited to namespaces may see and send."""
+
+import hmac
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+from model.conventions import wildcard
+from model.names import plain_namespace
+
+T = TypeVar("T")
+
+# Free text can name a hidden dataset in ways that no filter would catch.
+_FREE_TEXT: dict[str, Any] = {
+    **dict.fromkeys(("expression", "function", "sql", "stackTrace", "detail")),
+    "warnings": [],
+    "facets": {},
+    "jobFacets": {},
+}
+# All that a hidden thing keeps: its place in the answer.
+_HARMLESS = frozenset({"effect", "possible", "distance", "path", "job", "mode", "confirmed"})
+_SALT = secrets.token_bytes(16)
+
+
+class Scope:
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self._patterns = [pattern if "*" in pattern else plain_namespace(pattern) for pattern in patterns]
+        self.limited = bool(patterns)
+
+    def allows(self, namespace: str) -> bool:
+        plainly = plain_namespace(namespace)
+        return not self.limited or any(wildcard(pattern).fullmatch(plainly) for pattern in self._patterns)
+
+    def regex(self, only: str | None = None) -> str | None:
+        """The allowed namespaces, or the one asked for, for Cypher's `=~`."""
+        if only is not None:
+            return "|".join(map(_literal, {only, plain_namespace(only)})) if self.allows(only) else "(?!)"
+        return "|".join("(?s:" + ".*".join(map(_literal, p.split("*"))) + ")" for p in self._patterns) or None
+
+    def hides_any(self, value: Any) -> bool:
+        return self.limited and not all(map(self.allows, _namespaces(value)))
+
+    def forbidden_in(self, event: dict[str, Any]) -> str | None:
+        """A sender may read from anywhere, but may only describe, write and give names to its own things."""
+        links, own = list[Any](), [event.get("job") or event["dataset"]]
+        for side in ("inputs", "outputs"):
+            for dataset in event[side] if isinstance(event.get(side), list) else ():
+                facets = dataset.get("facets") if isinstance(dataset, dict) else None
+                linked = facets.get("symlinks") if isinstance(facets, dict) else None
+                if side == "outputs" or linked:
+                    own.append(dataset)
+                    links.append(linked)
+        for thing in own:
+            facets = thing.get("facets") if isinstance(thing.get("facets"), dict) else {}
+            links += [facets.get("symlinks"), facets.get("lifecycleStateChange")]
+            entries = facets["lineage"].get("entries") if isinstance(facets.get("lineage"), dict) else None
+            links += [{"namespace": e.get("namespace")} for e in entries or () if isinstance(e, dict) and e.get("name")]
+        named = [*(str(thing.get("namespace") or "default") for thing in own), *_namespaces(links)]
+        return next((namespace for namespace in named if not self.allows(namespace)), None)
+
+    def conceal(self, answer: T) -> T:
+        if not self.limited:
+            return answer
+        plainly = msgspec.json.decode(msgspec.json.encode(answer))
+        return cast("T", self._conceal(plainly, self.hides_any(plainly)))
+
+    def _conceal(self, value: Any, drop_text: bool) -> Any:
+        if isinstance(value, list):
+            return [self._conceal(member, drop_text) for member in value]
+        if not isinstance(value, dict):
+            return value
+        if isinstance(value.get("namespace"), str) and not self.allows(value["namespace"]):
+            return self._unnamed(value)
+        shown = {key: _FREE_TEXT[key] if drop_text and key in _FREE_TEXT else member for key, member in value.items()}
+        if isinstance(aliases := shown.get("aliases"), list):
+            shown["aliases"] = [alias for alias in aliases if not self.hides_any(alias)]
+        if "runId" in shown and "source" in shown and self.hides_any(shown.get("job")):
+            shown["runId"] = None
+        if "error" in shown and "state" in shown and (drop_text or "inputs" not in shown):
+            shown["error"] = None
+        return {key: self._conceal(member, drop_text) for key, member in shown.items()}
+
+    def _unnamed(self, thing: dict[str, Any]) -> dict[str, Any]:
+        blank: dict[str, Any] = {
+            key: self._conceal(member, True) if key in _HARMLESS else [] if isinstance(member, list) else None
+            for key, member in thing.items()
+        }
+        blank |= {"namespace": "", "name": _pseudonym(thing["namespace"], thing.get("name")), "hidden": True}
+        if thing.get("column") is not None:
+            blank["column"] = _pseudonym(thing["namespace"], thing.get("name"), thing["column"])
+        return blank | ({"reason": "hidden"} if "reason" in thing else {})
+
+
+def _pseudonym(*parts: object) -> str:
+    return "hidden-" + hmac.digest(_SALT, msgspec.json.encode(parts), "sha256").hex()[:12]
+
+
+def _literal(text: str) -> str:
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
+def _namespaces(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            if isinstance(value.get("namespace"), str):
+                yield value["namespace"]
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value

@@ -1,0 +1,223 @@
+"""Starts the parts that a role needs, in order, serves until told to stop, and stops them in reverse."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from typing import Any
+
+import uvicorn
+import uvloop
+
+from collector import logs, pruning
+from collector.api.app import application
+from collector.folder import URL_FILE, locked
+from collector.intake import Intake
+from collector.journal import format
+from collector.journal.writer import JournalWriter
+from collector.projection.orders import Orders
+from collector.projection.supervisor import Supervisor
+from collector.questions.asking import Stores
+from collector.service import Service
+from collector.settings import Settings
+from collector.tokens import Tokens
+from graph.database import Address, Database
+from graph.server import ManagedNeo4j
+from model.errors import UnavailableError, UpriverError
+from model.names import key_of
+
+log = logging.getLogger("upriver")
+
+Announce = Callable[[Service, ManagedNeo4j | None], None]
+
+
+def serve(
+    reload_settings: Callable[[], Settings], managed: Callable[[Settings], ManagedNeo4j], announce: Announce
+) -> None:
+    settings = reload_settings()
+    logs.configure(settings.log_level, as_json=settings.log_json)
+    service = Service(settings, Tokens(settings.tokens_path, settings.token), reload_settings)
+    _check(service)
+    # Until the event loop takes over, SIGTERM ends a download just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), _folder(settings), _bound(settings) as listener:
+        neo4j = managed(settings) if settings.role == "collector" and not settings.neo4j_url else None
+        uvloop.run(_until_signalled(_run(service, neo4j, listener, announce)))
+
+
+def _check(service: Service) -> None:
+    settings = service.settings
+    if not (settings.on_loopback or service.tokens.required() or settings.allow_anonymous):
+        raise UpriverError(
+            f"listening on {settings.host} would let anyone in; set UPRIVER_TOKEN, run `upriver token create`, "
+            "or say --allow-anonymous"
+        )
+    if settings.role == "gateway" and not settings.kafka:
+        raise UpriverError("a gateway needs --kafka")
+    if settings.role == "reader" and not settings.neo4j_url:
+        raise UpriverError("a reader needs --neo4j-url")
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise UpriverError("--tls-cert and --tls-key go together")
+
+
+@contextmanager
+def _folder(settings: Settings) -> Iterator[None]:
+    if settings.role != "collector":
+        yield
+        return
+    with locked(settings.data):
+        try:
+            yield
+        finally:
+            (settings.data / URL_FILE).unlink(missing_ok=True)
+
+
+def _bound(settings: Settings) -> socket.socket:
+    """Takes the port at once, so that one in use is found before the slow steps. Listening comes last."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[
+            0
+        ]
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise UpriverError(
+            f"cannot listen on {settings.host}, port {settings.port}: {error.strerror}; choose another with --port"
+        ) from None
+    return listener
+
+
+async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(work)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # A second signal must not cut the first one's clean-up short.
+        asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+
+async def _run(service: Service, neo4j: ManagedNeo4j | None, listener: socket.socket, announce: Announce) -> None:
+    settings = service.settings
+    server = _Server(_server_config(service))
+    async with AsyncExitStack() as stack:
+        if settings.role == "gateway":
+            from collector.kafka.publisher import Publisher
+
+            service.topic = publisher = await stack.enter_async_context(Publisher(settings))
+            service.intake = Intake(publisher, settings)
+        elif settings.role == "reader":
+            service.stores = Stores(await _connect(stack, _address(settings, None)), None, settings.conventions)
+        else:
+            await _start_collector(stack, service, neo4j)
+
+        serving = asyncio.create_task(server.serve([listener]))
+        stack.push_async_callback(_stop_server, server, serving)
+        while not (server.started or serving.done()):
+            await asyncio.sleep(0.01)
+        # A thread that answers a question must not keep an acknowledgement waiting for the interpreter.
+        sys.setswitchinterval(0.001)
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+        announce(service, neo4j)
+        await asyncio.shield(serving)
+
+
+def _server_config(service: Service) -> uvicorn.Config:
+    settings = service.settings
+    config = uvicorn.Config(
+        application(service),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        # Longer than a listener's pauses: Java's client loses an event that it sends on a connection just closed.
+        timeout_keep_alive=600,
+        timeout_graceful_shutdown=5,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise UpriverError(
+            f"{settings.tls_cert} and {settings.tls_key} are no usable certificate and key: {error}"
+        ) from None
+    return config
+
+
+async def _stop_server(server: uvicorn.Server, serving: asyncio.Task[None]) -> None:
+    server.should_exit = True
+    await serving
+
+
+def _address(settings: Settings, neo4j: ManagedNeo4j | None) -> Address:
+    if neo4j:
+        return Address(neo4j.url, "neo4j", neo4j.password, "neo4j")
+    return Address(settings.neo4j_url or "", settings.neo4j_user, settings.neo4j_password, settings.neo4j_database)
+
+
+async def _connect(stack: AsyncExitStack, address: Address) -> Database:
+    database = Database(address)
+    stack.callback(database.close)
+    with suppress(UnavailableError):
+        await asyncio.to_thread(database.check_login)
+    return database
+
+
+async def _start_collector(stack: AsyncExitStack, service: Service, neo4j: ManagedNeo4j | None) -> None:
+    settings = service.settings
+    service.journal = JournalWriter(settings.data / format.FILE)
+    stack.push_async_callback(service.journal.close)
+    service.intake = Intake(service.journal, settings)
+    if neo4j:
+        stack.push_async_callback(asyncio.to_thread, neo4j.stop)
+        await asyncio.to_thread(neo4j.start)
+    database = await _connect(stack, _address(settings, neo4j))
+    service.stores = Stores(database, settings.data, settings.conventions)
+    service.projector = Supervisor(_orders(settings, database.address, managed=neo4j is not None))
+    stack.push_async_callback(service.projector.stop)
+    await service.projector.start()
+
+    if settings.demo:
+        from collector.demo import load_demo
+
+        await load_demo(service)
+    if settings.kafka:
+        from collector.kafka.consumer import Consumer
+
+        service.topic = await stack.enter_async_context(
+            Consumer(settings, service.journal, service.intake, service.stores)
+        )
+    if settings.retention:
+        stack.callback(asyncio.create_task(pruning.keep_retention(service, settings.retention)).cancel)
+    (settings.data / URL_FILE).write_text(settings.url)
+
+
+def _orders(settings: Settings, address: Address, *, managed: bool) -> Orders:
+    folder = str(settings.data.resolve())
+    return Orders(
+        data=folder,
+        neo4j=address,
+        conventions=settings.conventions.model_dump_json(),
+        holder="managed" if managed else f"{key_of(socket.gethostname(), folder):x}",
+        # A standby replays the topic into the database that the collector before it wrote.
+        take_over=managed or settings.take_over or bool(settings.kafka),
+        log_level=settings.log_level,
+        log_json=settings.log_json,
+        webhooks=[hook.model_dump_json() for hook in settings.webhooks],
+        webhook_max_age=settings.webhook_max_age,
+    )

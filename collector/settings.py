@@ -1,0 +1,155 @@
+"""Every setting, declared once: each is a flag of `serve`, an `UPRIVER_*` variable and a key of `upriver.toml`."""
+
+import tomllib
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from model.conventions import Conventions
+from model.errors import InvalidError
+from model.times import duration
+
+FILE = "upriver.toml"
+DEFAULT_DATA = Path("upriver-data")
+Happening = Literal["runFailed", "schemaChanged", "mappingChanged"]
+
+
+def _is_duration(text: str) -> str:
+    duration(text)
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_is_duration)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Limit = Annotated[int, Field(ge=1)]
+
+
+class Webhook(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: str = Field(pattern=r"^https?://.")
+    secret: str = Field(min_length=1)
+    on: list[Happening] = ["runFailed", "schemaChanged", "mappingChanged"]
+
+
+class Settings(BaseSettings, Conventions):
+    model_config = SettingsConfigDict(env_prefix="UPRIVER_", extra="forbid", env_ignore_empty=True)
+
+    config: Path | None = Field(
+        None, description=f"The settings file. Default: {FILE} here, or else in the data folder."
+    )
+    data: Path = Field(DEFAULT_DATA, description="The data folder: journal, tokens and the managed Neo4j.")
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: Port = Field(5000, description="The port to listen on.")
+    demo: bool = Field(False, description="Load an example first.")
+    role: Literal["collector", "gateway", "reader"] = Field(
+        "collector", description="A gateway only publishes events to Kafka; a reader only answers questions."
+    )
+    collector_url: str | None = Field(None, description="For a reader: the collector that has the journal.")
+
+    bolt_port: Port = Field(7687, description="The managed Neo4j's Bolt port.")
+    browser_port: Port = Field(7474, description="The managed Neo4j's Browser port.")
+    neo4j_heap: str = Field("1g", pattern=r"^\d+[kmgKMG]$", description="The managed Neo4j's heap.")
+    neo4j_page_cache: str = Field("512m", pattern=r"^\d+[kmgKMG]$", description="The managed Neo4j's page cache.")
+    java: Path | None = Field(
+        None, description="The Java 17 or 21 that runs it. Default: JAVA_HOME, PATH, then our own."
+    )
+    cache: Path | None = Field(None, description="Where its jars are kept. Default: the user's cache folder.")
+    maven_mirror: str | None = Field(None, description="A Maven repository to fetch them from.")
+    neo4j_url: str | None = Field(None, description="Use this Neo4j instead: bolt://, neo4j:// or their +s forms.")
+    neo4j_user: str = Field("neo4j", description="Its user.")
+    neo4j_password: str = Field("", description="Its password.")
+    neo4j_database: str = Field("neo4j", description="Its database.")
+    take_over: bool = Field(False, description="Replace a graph that another data folder left in that database.")
+
+    token: str | None = Field(None, description="A first token, with the admin role.")
+    tokens_file: Path | None = Field(
+        None, description="The file of hashed tokens. Default: tokens.json in the data folder."
+    )
+    allow_anonymous: bool = Field(False, description="Listen beyond loopback although there is no token.")
+    allowed_hosts: list[str] = Field([], description="Host names to answer to without tokens, besides loopback's.")
+    tls_cert: Path | None = Field(None, description="Serve HTTPS with this PEM certificate chain.")
+    tls_key: Path | None = Field(None, description="Its private key.")
+
+    kafka: str | None = Field(None, description="Kafka brokers, as HOST:PORT, to consume from or to publish to.")
+    kafka_topic: str = Field("openlineage", description="The topic.")
+    kafka_options: dict[str, str | int | bool] = Field({}, description="Passed to librdkafka: SASL, TLS, group.id.")
+
+    max_body_bytes: Limit = Field(64 * 2**20, description="The largest body, after decompression.")
+    max_values: Limit = Field(4_000_000, description="The most JSON values in a body.")
+    max_nesting: Limit = Field(200, le=400, description="How deep an event may nest.")
+    max_batch: Limit = Field(10_000, description="The most events in a batch.")
+    max_sql_bytes: Limit = Field(1_000_000, description="The longest SQL script.")
+    max_depth: Limit = Field(1000, description="The largest `depth` of a walk.")
+    max_page: Limit = Field(10_000, description="The largest `limit` of a list.")
+    max_nodes: Limit = Field(100_000, description="The largest `limit` of a walk.")
+    max_query_seconds: float = Field(30, gt=0, description="How long one answer may keep Neo4j busy.")
+
+    retention: Duration | None = Field(None, description="Prune runs older than this, such as 365d, once a day.")
+    webhooks: list[Webhook] = Field([], description="Where to report failed runs and changed schemas and mappings.")
+    webhook_max_age: Duration = Field("1h", description="Events older than this are history, and fire no webhook.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much to log.")
+    log_json: bool = Field(False, description="Log one JSON object per line.")
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # `load` merges the sources itself, since the file's place is one of the settings.
+        return (init_settings,)
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(**{name: getattr(self, name) for name in Conventions.model_fields})
+
+    @property
+    def tokens_path(self) -> Path:
+        return self.tokens_file or self.data / "tokens.json"
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(self.host)
+
+    @property
+    def url(self) -> str:
+        """Where a client on this machine finds the collector."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"{'https' if self.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def load(**flags: Any) -> Settings:
+    """Flags win over variables, and variables over the file."""
+    try:
+        given = EnvSettingsSource(Settings)() | {name: value for name, value in flags.items() if value is not None}
+        places = [Path(FILE), Path(given.get("data", DEFAULT_DATA), FILE)]
+        file = given.get("config") or next((place for place in places if place.is_file()), None)
+        return Settings(**(_read(Path(file)) if file else {}) | given)
+    except SettingsError as error:
+        raise InvalidError(f"a variable is not JSON: {error}") from None
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InvalidError(f"bad setting {'; '.join(faults)}") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidError(f"{file} cannot be read: {getattr(error, 'strerror', error)}") from None
+    return {key.replace("-", "_"): value for key, value in table.items()}

@@ -1,0 +1,45 @@
+"""One real Neo4j serves the whole run. A database has one writer, so its collectors take turns."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from graph.jars import NEO4J_JARS, default_cache, fetch_jars
+from graph.java import find_java
+from graph.server import ManagedNeo4j
+from tests.services.collector import Collector
+from tests.services.neo4j import Cypher
+from tests.services.ports import free_port
+
+
+@pytest.fixture(scope="session")
+def cypher(tmp_path_factory):
+    jars = fetch_jars(NEO4J_JARS, default_cache())
+    server = ManagedNeo4j(
+        tmp_path_factory.mktemp("neo4j"), java=find_java(), jars=jars, bolt_port=free_port(), browser_port=free_port()
+    )
+    server.start()
+    cypher = Cypher(server.url, server.password)
+    yield cypher
+    cypher.close()
+    server.stop()
+
+
+def _new_collector(cypher, data, **flags):
+    cypher("MATCH (m:Upriver) REMOVE m.holder")
+    return Collector(data, **cypher.flags | {"take_over": True} | flags)
+
+
+@pytest.fixture(scope="module")
+def collector(request, cypher, tmp_path_factory):
+    """An empty collector for a whole module, started with the module's FLAGS."""
+    flags = getattr(request.module, "FLAGS", {})
+    with _new_collector(cypher, tmp_path_factory.mktemp("collector") / "data", **flags) as running:
+        yield running
+
+
+@pytest.fixture
+def start_collector(cypher, tmp_path):
+    """Starts collectors of one test's own, in modules that do not use `collector`."""
+    with ExitStack() as stack:
+        yield lambda folder="data", **flags: stack.enter_context(_new_collector(cypher, tmp_path / folder, **flags))

@@ -1,0 +1,46 @@
+"""Looks into a real Neo4j."""
+
+from collections import Counter
+
+from neo4j import GraphDatabase
+
+_NODES = "MATCH (n) WHERE NOT n:Upriver RETURN elementId(n) AS id, labels(n)[0] AS label, properties(n) AS held"
+_RELATIONSHIPS = (
+    "MATCH (a)-[r]->(b) RETURN elementId(a) AS a, type(r) AS type, properties(r) AS held, elementId(b) AS b"
+)
+
+
+class Cypher:
+    def __init__(self, url, password):
+        self.flags = {"neo4j_url": url, "neo4j_password": password}
+        self._driver = GraphDatabase.driver(url, auth=("neo4j", password), notifications_min_severity="OFF")
+
+    @classmethod
+    def of(cls, collector):
+        """The managed Neo4j of a collector."""
+        return cls(
+            f"bolt://127.0.0.1:{collector.flags['bolt_port']}", (collector.data / "neo4j-password").read_text().strip()
+        )
+
+    def __call__(self, statement, **parameters):
+        return [
+            tuple(record) for record in self._driver.execute_query(statement, parameters, database_="neo4j").records
+        ]
+
+    def close(self):
+        self._driver.close()
+
+    def whole_graph(self):
+        """Every node and relationship with all its properties, but for the marker of the projector's progress."""
+        nodes = {key: (label, repr(sorted(held.items()))) for key, label, held in self(_NODES)}
+        links = ((nodes[a], kind, repr(sorted(held.items())), nodes[b]) for a, kind, held, b in self(_RELATIONSHIPS))
+        return Counter([*nodes.values(), *links])
+
+
+def differences(one, other):
+    """A readable sample of what only one of two whole graphs has."""
+    return [
+        f"{side} {str(item)[:1500]}"
+        for side, only in (("-", one - other), ("+", other - one))
+        for item in list(only)[:3]
+    ]
