@@ -79,7 +79,9 @@ def publish(day) -> Iterator[RunEvent]:
     task = job("airflow", "crm_sync.publish", "AIRFLOW", "TASK")
     application = job("shop", "shop_publish", "SPARK", "APPLICATION", "NONE")
     execution = job("shop", "shop_publish.save_into_data_source_command", "SPARK", "SQL_JOB", **owned_by("team:data"))
-    topic = OutputDataset(*TOPIC, schema(*FIELDS) | lineage(VALUE, {f: f for f in FIELDS}, typed=True), rows(2))
+    topic = OutputDataset(
+        *TOPIC, facets=schema(*FIELDS) | lineage(VALUE, {f: f for f in FIELDS}, typed=True), outputFacets=rows(2)
+    )
     yield from run(dag, day, 0, 60)
     yield from run(task, day, 2, 58, dag)
     yield from run(application, day, 10, 55, task)
@@ -91,7 +93,13 @@ def stream(day) -> Iterator[RunEvent]:
     sql = facets.sql_job.SQLJobFacet('INSERT INTO raw.customer_value SELECT * FROM "customer-value"')
     copy = job("flink", "copy_to_postgres", "FLINK", "JOB", "STREAMING", sql=sql)
     yield from run(
-        copy, day, -60, None, None, [InputDataset(*TOPIC, schema(*FIELDS))], [OutputDataset(*RAW, schema(*FIELDS))]
+        copy,
+        day,
+        -60,
+        None,
+        None,
+        [InputDataset(*TOPIC, facets=schema(*FIELDS))],
+        [OutputDataset(*RAW, facets=schema(*FIELDS))],
     )
 
 
@@ -99,7 +107,9 @@ def model(day, name, dataset, count, *, passes=True) -> Iterator[RunEvent]:
     project = job("dbt", "dbt-build-crm", "DBT", "JOB")
     build = job("dbt", name, "DBT", "MODEL", **owned_by("team:marketing"))
     mapping = {"customer_id": "customer_id", "contact": "email_hash", "lifetime_value": "revenue"}
-    table = OutputDataset(*dataset, schema(*mapping) | lineage(RAW, mapping, typed=False), rows(count))
+    table = OutputDataset(
+        *dataset, facets=schema(*mapping) | lineage(RAW, mapping, typed=False), outputFacets=rows(count)
+    )
     quality = facets.data_quality_assertions_dataset
     check = quality.DataQualityAssertionsDatasetFacet([quality.Assertion("not_null", passes, "lifetime_value")])
     tested = InputDataset(*dataset, inputFacets={"dataQualityAssertions": check})
