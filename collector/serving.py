@@ -58,6 +58,10 @@ def _check(service: Service) -> None:
         )
     if settings.role == "gateway" and not settings.kafka:
         raise UpriverError("a gateway needs --kafka")
+    if settings.kafka and settings.role != "reader":
+        from collector.kafka.clients import check_options
+
+        check_options(settings)
     if settings.role == "reader" and not settings.neo4j_url:
         raise UpriverError("a reader needs --neo4j-url")
     if bool(settings.tls_cert) != bool(settings.tls_key):

@@ -1,0 +1,230 @@
+"""Consumes the topic into the journal.
+
+The journal holds the offsets, and commits them with the events. So an empty folder replays the topic, a restored backup
+resumes where it ends, and a standby needs no group of its own. Each collector reads every partition.
+"""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Self
+
+import confluent_kafka
+import msgspec
+from confluent_kafka import KafkaError, Message, TopicPartition
+
+from collector import metrics
+from collector.intake import LARGE_BODY, SLICE, Intake
+from collector.journal.packing import Packed
+from collector.journal.writer import JournalWriter
+from collector.kafka.clients import group_of, new_client
+from collector.kafka.watch import PAUSE, Extent, Offsets, Watch
+from collector.questions.asking import Stores
+from collector.settings import Settings
+from collector.tokens import Token
+from model.answers import KafkaStatus
+from model.errors import InvalidError, TooLargeError, UnavailableError, UpriverError
+from model.secrets import redact
+
+log = logging.getLogger("upriver.kafka")
+
+KEPT_BYTES = 4096  # of a record that is set aside
+POLL_SECONDS = 0.2
+# Whoever may write to the topic may report events, and no more than that.
+_PRODUCER = Token("kafka", ["ingest"])
+# The client steps over a batch that it cannot unpack.
+_UNREADABLE = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
+_HARMLESS = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError._AUTO_OFFSET_RESET)
+
+
+@dataclass
+class _Slice:
+    events: list[Packed] = field(default_factory=list)
+    refused: list[tuple[str, UpriverError, bytes]] = field(default_factory=list)
+    reached: Offsets = field(default_factory=dict)
+    failure: str | None = None
+
+
+class Consumer:
+    def __init__(self, settings: Settings, journal: JournalWriter, intake: Intake, stores: Stores) -> None:
+        self._settings, self._topic = settings, settings.kafka_topic
+        self._journal, self._intake, self._stores = journal, intake, stores
+        self._watch = Watch(settings)
+        self._fetcher = ThreadPoolExecutor(1, "kafka")
+        # The topic that is being read, and how far it is in the journal.
+        self._identity = ""
+        self._reached: Offsets = {}
+        self._failure: str | None = None
+
+    async def __aenter__(self) -> Self:
+        self._tasks = [asyncio.create_task(self._keep_consuming()), asyncio.create_task(self._keep_watching())]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+        await asyncio.to_thread(self._fetcher.shutdown)
+
+    def trouble(self) -> str | None:
+        return self._watch.trouble or self._failure
+
+    async def status(self, wait: float) -> KafkaStatus:
+        """Waits for the records that the topic holds now."""
+        extent = await self._watch.look() if wait or self._watch.extent else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                while extent and (now := self._watch.extent) and self._lag(now) and self._lag(extent):
+                    await asyncio.sleep(0.01)
+        return {"topic": self._topic, "lag": self._lag(self._watch.extent) if self._watch.extent else None}
+
+    def _lag(self, extent: Extent) -> int:
+        return extent.lag(self._reached if extent.identity == self._identity else {})
+
+    async def _keep_watching(self) -> None:
+        told = None
+        while True:
+            extent = await self._watch.look()
+            news = (self._identity, dict(self._reached))
+            current = extent and extent.identity == self._identity and self._reached
+            if current and news != told and await self._watch.tell_group(news[1]):
+                told = news
+            await asyncio.sleep(PAUSE)
+
+    async def _keep_consuming(self) -> None:
+        while True:
+            if not ((extent := self._watch.extent) and extent.identity):
+                await asyncio.sleep(0.05)
+                continue
+            try:
+                await self._consume(extent)
+            except Exception as error:
+                # Starting again from the journal's offsets is right whatever went wrong, a full disk included.
+                self._complain(f"consuming {self._topic} has paused: {error}", not isinstance(error, UpriverError))
+                await asyncio.sleep(PAUSE)
+
+    def _complain(self, failure: str, unforeseen: bool = False) -> None:
+        if failure != self._failure:
+            log.error("%s", failure, exc_info=unforeseen)
+        self._failure = failure
+
+    async def _consume(self, extent: Extent) -> None:
+        """Returns when the topic has been made again or has more partitions."""
+        self._reached, self._identity = await asyncio.to_thread(self._resume_at, extent), extent.identity
+        client = new_client(confluent_kafka.Consumer, self._settings, self._options())
+        loop, storing = asyncio.get_running_loop(), None
+        try:
+            client.assign([TopicPartition(self._topic, number, self._reached[number]) for number in extent.ends])
+            fetching = loop.run_in_executor(self._fetcher, _fetch, client)
+            while self._still_is(extent):
+                records = await fetching
+                fetching = loop.run_in_executor(self._fetcher, _fetch, client)
+                large = any(len(record) > LARGE_BODY for record in records)
+                read = await asyncio.to_thread(self._read, records) if large else self._read(records)
+                # One slice is read while the one before is committed, but none may overtake one that fails.
+                if storing:
+                    await storing
+                storing = asyncio.create_task(self._store(read))
+                # The journal takes two turns of the loop to hand a commit to its thread.
+                await asyncio.sleep(0)
+                await asyncio.sleep(0)
+        finally:
+            self._fetcher.submit(client.close)
+            if storing:
+                await asyncio.gather(storing, return_exceptions=True)
+
+    def _still_is(self, extent: Extent) -> bool:
+        now = self._watch.extent
+        return not now or (now.identity == extent.identity and now.ends.keys() <= extent.ends.keys())
+
+    def _resume_at(self, extent: Extent) -> Offsets:
+        with self._stores.journal() as journal:
+            stored = journal.offsets(extent.identity)
+        for number, start in extent.starts.items():
+            offset = stored.setdefault(number, start)
+            if offset < start:
+                log.warning("Kafka deleted %d records of %s/%d unread", start - offset, self._topic, number)
+                stored[number] = start
+        # An offset past the end, as after a broker lost its disk, is found by the client, which then starts over.
+        return stored
+
+    def _options(self) -> dict[str, object]:
+        return {
+            "group.id": group_of(self._settings),
+            "enable.auto.commit": False,
+            "auto.offset.reset": "earliest",
+            # A partition can end in a transaction's marker, which is never delivered. Word of the end passes it.
+            "enable.partition.eof": True,
+            # A backlog waits in Kafka and not in memory. A record larger than a fetch still arrives.
+            "queued.max.messages.kbytes": 16_000,
+            "fetch.max.bytes": 4_000_000,
+            "fetch.queue.backoff.ms": 10,
+            "receive.message.max.bytes": min(self._settings.max_body_bytes + 2**28, 2**31 - 1),
+        }
+
+    def _read(self, records: list[Message]) -> _Slice:
+        read = _Slice()
+        for record in records:
+            partition, offset = record.partition() or 0, record.offset() or 0
+            place = f"{self._topic}/{partition}@{offset}"
+            if error := record.error():
+                if error.code() == KafkaError._PARTITION_EOF:
+                    read.reached[partition] = offset
+                elif error.code() in _UNREADABLE:
+                    read.refused.append((place, InvalidError(error.str()), b""))
+                elif error.code() not in _HARMLESS:
+                    read.failure = error.str()
+                continue
+            read.reached[partition] = offset + 1
+            # A record without a value is a tombstone.
+            if (body := record.value()) is not None:
+                try:
+                    read.events.append(self._event_in(body))
+                except UpriverError as fault:
+                    read.refused.append((place, fault, _without_secrets(body)))
+        return read
+
+    def _event_in(self, body: bytes) -> Packed:
+        if len(body) > (most := self._settings.max_body_bytes):
+            raise TooLargeError(f"the record is larger than {most} bytes (`max_body_bytes`)")
+        return self._intake.read(body, _PRODUCER)
+
+    async def _store(self, read: _Slice) -> None:
+        moved = {number: offset for number, offset in read.reached.items() if offset != self._reached.get(number)}
+        if moved or read.events or read.refused:
+            offsets = {(self._identity, number): offset for number, offset in moved.items()}
+            refused = [(place, str(fault), text) for place, fault, text in read.refused]
+            new = sum(await self._journal.append_records(read.events, refused, offsets))
+            self._reached |= moved
+            metrics.TAKEN.inc(new)
+            metrics.DUPLICATES.inc(len(read.events) - new)
+        for _, fault, _ in read.refused:
+            metrics.REFUSED.labels(fault.status).inc()
+        if read.refused:
+            place, reason, _ = read.refused[0]
+            others = f" (and {len(read.refused) - 1} more)" if len(read.refused) > 1 else ""
+            log.warning("set aside %s%s: %s", place, others, reason)
+        if read.failure:
+            raise UnavailableError(read.failure)
+        if moved or (read.reached and self._watch.extent and not self._lag(self._watch.extent)):
+            self._failure = None
+
+
+def _fetch(client: confluent_kafka.Consumer) -> list[Message]:
+    """Waits for one record, but not for a whole slice."""
+    if records := client.consume(SLICE, 0):
+        return records
+    first = client.poll(POLL_SECONDS)
+    return [] if first is None else [first, *client.consume(SLICE - 1, 0)]
+
+
+def _without_secrets(body: bytes) -> bytes:
+    """The start of a bad record. It is cut after redaction, since a secret is known by what stands around it."""
+    start = body[: 16 * KEPT_BYTES]
+    try:
+        return msgspec.json.encode(redact(msgspec.json.decode(start)))[:KEPT_BYTES]
+    except (ValueError, RecursionError, UpriverError):
+        text: str = redact(start.decode(errors="replace"))
+        return text.encode()[:KEPT_BYTES]

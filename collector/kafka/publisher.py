@@ -1,0 +1,158 @@
+"""A gateway's sink: an event counts as stored once all of the topic's in-sync replicas have it."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from confluent_kafka import KafkaError, KafkaException, Producer
+
+from collector.journal.packing import Packed, whole
+from collector.kafka.clients import error_in, new_client
+from collector.kafka.watch import PAUSE, Watch
+from collector.settings import Settings
+from model.answers import KafkaStatus
+from model.errors import ForbiddenError, TooLargeError, UnavailableError, UpriverError
+
+log = logging.getLogger("upriver.kafka")
+
+# OpenLineage's clients wait five seconds for an answer, and Java's retries a 503 but not a timeout.
+DELIVERY_MS = 4000
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+
+
+class _Line:
+    """One producer, whose reports of delivery are served on the event loop."""
+
+    def __init__(self, settings: Settings, options: dict[str, object]) -> None:
+        self._settings = settings
+        self._options = options | {
+            "acks": "all",
+            "enable.idempotence": True,
+            "linger.ms": 1,
+            "message.timeout.ms": DELIVERY_MS,
+            # The topic decides what is too large.
+            "message.max.bytes": min(settings.max_body_bytes + 2**20, 10**9),
+            "queue.buffering.max.kbytes": max(2**18, settings.max_body_bytes // 2**9),
+        }
+        self._producer = new_client(Producer, settings, self._options)
+        self._awaited = 0
+        self._polling: asyncio.Task[None] | None = None
+        self._broken = False
+
+    async def send(self, events: Sequence[Packed]) -> list[KafkaError | None]:
+        if self._broken and not self._awaited:
+            # After a fatal error an idempotent producer refuses everything.
+            self._producer, self._broken = new_client(Producer, self._settings, self._options), False
+        reports = [self._produce(event) for event in events]
+        if not self._polling:
+            self._polling = asyncio.create_task(self._poll_while_awaited())
+        return [await report for report in reports]
+
+    def _produce(self, event: Packed) -> asyncio.Future[KafkaError | None]:
+        report: asyncio.Future[KafkaError | None] = asyncio.get_running_loop().create_future()
+
+        def delivered(error: KafkaError | None, _: object = None) -> None:
+            self._awaited -= 1
+            if not report.cancelled():
+                report.set_result(error)
+
+        self._awaited += 1
+        key = event.heading.run or event.id
+        try:
+            self._producer.produce(self._settings.kafka_topic, whole(event.piece), key.encode(), on_delivery=delivered)
+        except BufferError:
+            delivered(KafkaError(KafkaError._QUEUE_FULL))
+        except KafkaException as exception:
+            error = error_in(exception) or KafkaError(KafkaError._FAIL)
+            self._broken |= error.code() == KafkaError._FATAL
+            delivered(error)
+        return report
+
+    async def _poll_while_awaited(self) -> None:
+        while self._awaited:
+            await asyncio.sleep(0.001)
+            self.poll()
+        self._polling = None
+
+    def poll(self) -> None:
+        try:
+            self._producer.poll(0)
+        except KafkaException:
+            self._broken = True
+
+
+class Publisher:
+    def __init__(self, settings: Settings) -> None:
+        self._topic, self._watch = settings.kafka_topic, Watch(settings)
+        self._batched = _Line(settings, {})
+        self._singly = _Line(settings, {"batch.num.messages": 1})
+        self._failure: str | None = None
+
+    async def __aenter__(self) -> Self:
+        self._watching = asyncio.create_task(self._keep_watching())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._watching.cancel()
+        await asyncio.wait([self._watching])
+
+    async def _keep_watching(self) -> None:
+        while True:
+            await self._watch.look()
+            self._batched.poll()
+            self._singly.poll()
+            await asyncio.sleep(PAUSE)
+
+    def trouble(self) -> str | None:
+        # A failed delivery is none: a gateway taken out of service would never see the next one succeed.
+        return self._watch.trouble
+
+    async def status(self, wait: float) -> KafkaStatus:
+        """The lag is the collector's, as it last told its group. Waits for the records that the topic holds now."""
+        extent = await self._watch.look() if wait or self._watch.extent else None
+        reached = await self._watch.ask_group() if extent else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                while extent and reached is not None and extent.lag(reached):
+                    await asyncio.sleep(0.2)
+                    reached = await self._watch.ask_group()
+        return {"topic": self._topic, "lag": extent.lag(reached) if extent and reached is not None else None}
+
+    async def append(self, events: Sequence[Packed]) -> list[bool | UpriverError]:
+        """Every event counts as new: only the collector can tell a duplicate."""
+        if self._failure and self._watch.trouble:
+            raise UnavailableError(self._watch.trouble)
+        errors = iter(await self._publish([event for event in events if not event.is_edit]))
+        outcomes = [_no_edits() if event.is_edit else self._outcome(event, next(errors)) for event in events]
+        failure = next((outcome for outcome in outcomes if isinstance(outcome, UnavailableError)), None)
+        if failure and not self._failure:
+            log.warning("%s", failure)
+        self._failure = str(failure) if failure else None
+        if failure and not any(outcome is True for outcome in outcomes):
+            raise failure
+        return outcomes
+
+    async def _publish(self, events: list[Packed]) -> list[KafkaError | None]:
+        errors = await self._batched.send(events)
+        # A broker refuses a whole batch for its size, so each of its events is tried again by itself.
+        if suspects := [place for place, error in enumerate(errors) if error and error.code() in _TOO_LARGE]:
+            for place, error in zip(suspects, await self._singly.send([events[n] for n in suspects]), strict=True):
+                errors[place] = error
+        return errors
+
+    def _outcome(self, event: Packed, error: KafkaError | None) -> bool | UpriverError:
+        if error is None:
+            return True
+        if error.code() in _TOO_LARGE:
+            return TooLargeError(
+                f"the event's {event.piece.size} bytes are more than the Kafka topic {self._topic} takes "
+                "(`max.message.bytes`)"
+            )
+        return UnavailableError(f"Kafka did not take the event into {self._topic}: {error.str()}")
+
+
+def _no_edits() -> ForbiddenError:
+    # The collector would set it aside, after we had acknowledged it.
+    return ForbiddenError("an edit cannot travel through Kafka; send it to the collector")
