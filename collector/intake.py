@@ -1,6 +1,7 @@
 """The way in for every event: decode, check, redact, store, and only then acknowledge."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Sequence
 from typing import Any, Literal, Protocol
 
@@ -14,6 +15,7 @@ from collector.settings import Settings
 from collector.tokens import Token
 from model.answers import Receipt
 from model.errors import ForbiddenError, InvalidError, TooLargeError, UpriverError
+from model.events import decode
 
 # Past this, a body is read in a thread, so that other listeners are not kept waiting.
 LARGE_BODY = 500_000
@@ -60,11 +62,11 @@ class Intake:
         return await self._store_one(packed)
 
     async def take_built(self, event: dict[str, Any], token: Token) -> Receipt:
-        return await self._store_one(self._pack(event, token))
+        return await self._store_one(self.read(_json(event), token))
 
     async def take_all_built(self, events: list[dict[str, Any]], token: Token) -> None:
         """Stores none unless all are allowed."""
-        await asyncio.gather(*map(self._store_one, [self._pack(event, token) for event in events]))
+        await asyncio.gather(*map(self._store_one, [self.read(_json(event), token) for event in events]))
 
     async def _store_one(self, packed: Packed) -> Receipt:
         [outcome] = await self._sink.append([packed])
@@ -106,21 +108,23 @@ class Intake:
         read: list[Packed | UpriverError] = []
         for event in events:
             try:
-                read.append(self.read(bytes(event), token) if type(event) is msgspec.Raw else self._pack(event, token))
+                read.append(self.read(bytes(event) if type(event) is msgspec.Raw else _json(event), token))
             except UpriverError as error:
                 read.append(error)
         return read
 
     def read(self, body: bytes, token: Token) -> Packed:
-        return self._pack(self.packer.decode(body), token)
-
-    def _pack(self, event: Any, token: Token) -> Packed:
-        packed = self.packer.pack(event)
+        packed = self.packer.pack(body)
         if packed.is_edit and not token.may("admin"):
             raise ForbiddenError("an event that carries an edit needs the admin role")
-        if token.namespaces and (namespace := Scope(token.namespaces).forbidden_in(event)):
+        if token.namespaces and (namespace := Scope(token.namespaces).forbidden_in(decode(body))):
             raise ForbiddenError(f"this token may not report on namespace {namespace}")
         return packed
+
+
+def _json(event: Any) -> bytes:
+    # The standard library can write whatever it has read, half a surrogate pair included.
+    return json.dumps(event).encode()
 
 
 def _summary(outcomes: dict[int, bool | UpriverError]) -> BatchAnswer:

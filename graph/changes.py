@@ -1,6 +1,7 @@
 """One step's changes to the graph, as rows for the statements that make them."""
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any, Literal, LiteralString
 
 import msgspec
@@ -148,8 +149,11 @@ class RunSummary(msgspec.Struct, array_like=True):
     warnings: tuple[str, ...] = ()
 
 
+_column_hash = lru_cache(maxsize=16_384)(key_of)
+
+
 def column_key(dataset: int, column: str) -> int:
-    return key_of(dataset, column)
+    return dataset ^ _column_hash(column)
 
 
 def _json(value: object) -> str:

@@ -2,19 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Raw, Struct
 
 from model.errors import InvalidError, TooLargeError
-from model.facets import Facets, dataset_facets, job_facets, run_facets, usage_facets
-from model.names import Name, run_id
+from model.facets import Facet, Facets, dataset_facets, job_facets, run_facets, usage_facets, value_of
+from model.memo import once_per_content
+from model.names import Name, locate, plain, run_id
 from model.times import instant
 
 Kind = Literal["run", "job", "dataset"]
 # Of two events at one instant, the later in this list counts as the later.
 TYPES = ("START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL")
+SECTIONS = ("dataset", "inputs", "job", "outputs", "run")
 Rank = tuple[int, int, bytes]  # time, place in TYPES, content hash
 
 _PLACE_OF_TYPE = {name: place for place, name in enumerate(TYPES)}
@@ -31,9 +34,14 @@ class Heading(Struct):
 
 
 class Dataset(Struct):
+    """`all_facets` has those of this read or write too."""
+
+    received: Name
     name: Name
+    partition: str | None
     facets: Facets
-    usage: Facets
+    all_facets: dict[str, Facet]
+    links: list[tuple[Name, Name]]
 
 
 class Event(Struct):
@@ -49,7 +57,20 @@ class Event(Struct):
     job_facets: Facets
     inputs: list[Dataset]
     outputs: list[Dataset]
-    warnings: list[str]
+    warnings: tuple[str, ...]
+
+
+def symlinks(facets: Facets, name: Name) -> list[tuple[Name, Name]]:
+    """The other names of a dataset, each plain and as received.
+
+    A link to `/` would join a whole bucket, and the table names that Flink gives to topics are local to one job.
+    """
+    received = [link.as_name() for link in value_of(facets.by_name, "symlinks") or () if link.name]
+    return [
+        (plain(link), link)
+        for link in received
+        if not any(end.name == "/" or end.namespace.startswith("kafka://") for end in (name, plain(link)))
+    ]
 
 
 def decode(body: bytes) -> Any:
@@ -84,7 +105,8 @@ def check(event: Any) -> Heading:
     for side in ("inputs", "outputs"):
         if isinstance(datasets := event.get(side), list):
             for position, dataset in enumerate(datasets):
-                _require(dataset, "name", f"{side}[{position}]")
+                if type(dataset) is not dict or type(name := dataset.get("name")) is not str or not name:
+                    _require(dataset, "name", f"{side}[{position}]")
     return Heading("job" if run is None else "run", time, _type(event.get("eventType")), identifier)
 
 
@@ -123,56 +145,83 @@ class _Envelope(Struct, rename="camel"):
     event_time: str
     event_type: Any = None
     producer: Any = None
-    run: _Named | None = None
-    job: _Named | None = None
     dataset: Raw = Raw()
     inputs: Raw = Raw()
+    job: Raw = Raw()
     outputs: Raw = Raw()
+    run: Raw = Raw()
 
 
 _envelope = msgspec.json.Decoder(_Envelope).decode
-_datasets = msgspec.json.Decoder(list[_Named] | None).decode
+_named = msgspec.json.Decoder(_Named | None).decode
+_listed = msgspec.json.Decoder(list[_Named] | None).decode
 _NONE = Facets()
 
 
-def parse(body: bytes, digest: bytes) -> Event:
-    """Reads an event that passed `check`. Its facets stay bytes until they prove to be new."""
-    if b"\\ud" in body:
+def parse(body: bytes, digest: bytes, apart: Sequence[bytes] = ()) -> Event:
+    """Reads an event that passed `check`. Whatever it has in common with recent events is not read again.
+
+    If its SECTIONS are at hand as bytes, they are given `apart`, in order, and `body` has any value in their place.
+    """
+    if not apart and b"\\ud" in body:
         body = msgspec.json.encode(json.loads(printable(json.dumps(json.loads(body), ensure_ascii=False))))
-    envelope = _envelope(body)
-    run, job, warnings = envelope.run, envelope.job, list[str]()
-    if job:
-        inputs = _read_datasets(envelope.inputs, "inputs", warnings)
-        outputs = _read_datasets(envelope.outputs, "outputs", warnings)
-    else:
-        inputs, outputs = [], _read_datasets(Raw(b"[%b]" % bytes(envelope.dataset)), "dataset", warnings)
-    event_type = _type(envelope.event_type)
+    envelope, given = _envelope(body), iter(apart)
+    dataset, inputs, job, outputs, run = [
+        (next(given) if apart else bytes(raw)) if raw else b"null"
+        for raw in (envelope.dataset, envelope.inputs, envelope.job, envelope.outputs, envelope.run)
+    ]
+    (identifier, of_run), (name, of_job), event_type = _run(run), _job(job), _type(envelope.event_type)
+    (read, warnings), (written, more) = (
+        (_inputs(inputs), _outputs(outputs)) if name else (_inputs(b"null"), _outputs(b"[%b]" % dataset))
+    )
     return Event(
-        "run" if run else "job" if job else "dataset",
+        "run" if identifier else "job" if name else "dataset",
         (instant(envelope.event_time), _PLACE_OF_TYPE[event_type], digest),
         event_type,
-        run_id(_text(run.run_id)) if run else None,
-        job.as_name() if job else None,
+        identifier,
+        name,
         _text(envelope.producer),
-        run_facets(bytes(run.facets)) if run else _NONE,
-        job_facets(bytes(job.facets)) if job else _NONE,
-        inputs,
-        outputs,
-        warnings,
+        of_run,
+        of_job,
+        read,
+        written,
+        warnings + more,
     )
 
 
-def _read_datasets(raw: Raw, side: str, warnings: list[str]) -> list[Dataset]:
+@once_per_content(1_000_000)
+def _run(raw: bytes) -> tuple[str | None, Facets]:
+    return (run_id(_text(run.run_id)), run_facets(bytes(run.facets))) if (run := _named(raw)) else (None, _NONE)
+
+
+@once_per_content(2_000_000)
+def _job(raw: bytes) -> tuple[Name | None, Facets]:
+    return (job.as_name(), job_facets(bytes(job.facets))) if (job := _named(raw)) else (None, _NONE)
+
+
+@once_per_content(4_000_000)
+def _inputs(raw: bytes) -> tuple[list[Dataset], tuple[str, ...]]:
+    return _datasets(raw, "inputs")
+
+
+@once_per_content(8_000_000)
+def _outputs(raw: bytes) -> tuple[list[Dataset], tuple[str, ...]]:
+    return _datasets(raw, "outputs")
+
+
+def _datasets(raw: bytes, side: str) -> tuple[list[Dataset], tuple[str, ...]]:
     try:
-        listed = _datasets(raw) if raw else None
+        listed = _listed(raw) or ()
     except msgspec.ValidationError:
-        warnings.append(f"{side} is not a list, and was ignored")
-        return []
-    return [
-        Dataset(
-            named.as_name(),
-            dataset_facets(bytes(named.facets)),
-            usage_facets(bytes(named.input_facets if side == "inputs" else named.output_facets)),
+        return [], (f"{side} is not a list, and was ignored",)
+    datasets, warnings = [], list[str]()
+    for named in listed:
+        received, facets = named.as_name(), dataset_facets(bytes(named.facets))
+        usage = usage_facets(bytes(named.input_facets if side == "inputs" else named.output_facets))
+        name, partition = locate(received)
+        datasets.append(
+            Dataset(received, name, partition, facets, facets.by_name | usage.by_name, facets.once(symlinks, name))
         )
-        for named in listed or ()
-    ]
+        if facets.warnings or usage.warnings:
+            warnings += (f"{received.name}: {warning}" for warning in facets.warnings + usage.warnings)
+    return datasets, tuple(warnings)

@@ -1,7 +1,7 @@
 """Facet maps, read once per distinct content. A broken facet costs that facet alone."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -29,6 +29,15 @@ class Facet(Struct, eq=False):
 class Facets(Struct, eq=False):
     by_name: dict[str, Facet] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # What others have worked out from these facets. Kept here, it leaves memory when they do.
+    derived: dict[object, Any] = field(default_factory=dict)
+
+    def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        if (found := self.derived.get((work, arguments))) is None:
+            found = work(self, *arguments)
+            if len(self.derived) < 16:
+                self.derived[work, arguments] = found
+        return found
 
 
 def value_of(facets: dict[str, Facet], name: str) -> Any:
@@ -207,7 +216,7 @@ def dataset_facets(raw: bytes) -> Facets:
     return _read(raw, _DATASET)
 
 
-@once_per_content(500_000)
+@once_per_content(100_000)
 def usage_facets(raw: bytes) -> Facets:
     """`inputFacets` and `outputFacets` differ from run to run, so they get a small cache of their own."""
     return _read(raw, _DATASET)
@@ -218,7 +227,6 @@ def job_facets(raw: bytes) -> Facets:
     return _read(raw, _JOB)
 
 
-@once_per_content(1_000_000)
 def run_facets(raw: bytes) -> Facets:
     return _read(raw, _RUN)
 

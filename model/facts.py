@@ -1,17 +1,15 @@
 """What events say about a dataset or a job, across runs. Of each fact the latest event's version wins."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
 from model.edits import Edit
-from model.events import Rank
+from model.events import Rank, symlinks
 from model.facets import Facets, Tag, dataset_facets, job_facets, producer_of, value_of
 from model.mapping import Field
 from model.names import Name, key_of, locate, plain
-from model.runs import symlinks
 from model.schemas import Spelling
 from model.views import Label
 
@@ -46,19 +44,17 @@ def _overtakes(facts: Facts, topic: str, was: Fact) -> bool:
     return kind in ("schema", "tags") and any(t.startswith(kind) and t != topic and f > was for t, f in facts.items())
 
 
-@lru_cache(maxsize=2048)
 def about_job(facets: Facets) -> Statements:
     return [("named:", b""), *_facets(facets, {"lineage"})]
 
 
-@lru_cache(maxsize=2048)
-def about_dataset(received: Name, facets: Facets, only_read: bool, is_file: bool) -> Statements:
+def about_dataset(facets: Facets, received: Name, only_read: bool, is_file: bool) -> Statements:
     statements = list(_facets(facets, _OF_A_WRITE))
     lifecycle = value_of(facets.by_name, "lifecycleStateChange")
     if value_of(facets.by_name, "schema") and (only_read or (lifecycle and lifecycle.change in ("ALTER", "DROP"))):
         schema = msgspec.json.encode(facets.by_name["schema"].value)
         statements.append((f"schema:{key_of(schema)}", schema))
-    links = symlinks(plain(received), facets)
+    links = symlinks(facets, plain(received))
     statements += ((f"link:{key_of(plain(received), link)}", b"") for link, _ in links)
     for spelling in (*([] if is_file else [received]), *(as_received for _, as_received in links)):
         name = locate(spelling)[0]

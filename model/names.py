@@ -47,6 +47,7 @@ DEFAULT_PORTS = {
 OBJECT_STORES = frozenset({"s3", "gs", "abfss", "wasbs", "oss", "cos", "r2"})
 FILE_SYSTEMS = frozenset({"file", "hdfs", "dbfs", "viewfs", "webhdfs", "adl", "alluxio", "ofs", "ftp", "sftp"})
 
+UUID_SPELLING = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/;?]*)(.*)", re.DOTALL)
 _PORT = re.compile(r":\d+$")
 _PARTITION = re.compile(r"[^=]+=.*", re.DOTALL)
@@ -66,9 +67,10 @@ def name_key(name: Name) -> int:
     return key_of(name)
 
 
-@lru_cache(maxsize=4096)
 def run_id(spelling: str) -> str:
     """UUIDs have one spelling. Any other id is opaque, and is shortened if an index could not hold it."""
+    if UUID_SPELLING.fullmatch(spelling):
+        return spelling
     try:
         return str(UUID(spelling.lower()))
     except ValueError:

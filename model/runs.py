@@ -9,7 +9,7 @@ import msgspec
 from model.column_lineage import Lineage
 from model.events import Dataset, Event, Kind, Rank
 from model.facets import Facet, Facets, Failure, JobType, Parent, value_of
-from model.names import Name, folder_of, is_data_file, is_path, locate, plain
+from model.names import Name, folder_of, is_data_file, is_path, plain
 
 State = Literal["RUNNING", "COMPLETED", "FAILED", "ABORTED", "UNKNOWN"]
 
@@ -21,15 +21,15 @@ _STATES: tuple[tuple[str, State], ...] = (
     ("START", "RUNNING"),
 )
 _USER_FIELDS = (
-    ("spark_applicationDetails", "userName"),
-    ("environment-properties", "environment-properties", "user"),
-    ("hive_session", "username"),
-    ("hive_lineage", "user"),
-    ("starrocks_session", "user"),
-    ("trino_query_context", "user"),
-    ("airflow", "dagRun", "triggering_user_name"),
-    ("airflow", "task", "owner"),
-    ("airflowDagRun", "dag", "owner"),
+    ("spark_applicationDetails", ["userName"]),
+    ("environment-properties", ["environment-properties", "user"]),
+    ("hive_session", ["username"]),
+    ("hive_lineage", ["user"]),
+    ("starrocks_session", ["user"]),
+    ("trino_query_context", ["user"]),
+    ("airflow", ["dagRun", "triggering_user_name"]),
+    ("airflow", ["task", "owner"]),
+    ("airflowDagRun", ["dag", "owner"]),
 )
 
 
@@ -115,9 +115,11 @@ class Run:
             self.parents_named[parent.run] = (self.parents_named.get(parent.run, rank)[0], rank, parent.job)
         if event.job:
             self._add_job(event.job, event.job_facets)
-        read = {self._add_dataset(self.inputs, dataset) for dataset in event.inputs}
+        for dataset in event.inputs:
+            self._add_dataset(self.inputs, dataset)
+        read = {dataset.name for dataset in event.inputs}
         for dataset in event.outputs:
-            self._add_sources(self.outputs[self._add_dataset(self.outputs, dataset)], dataset, read)
+            self._add_sources(self._add_dataset(self.outputs, dataset), dataset.all_facets, read)
 
     def _add_job(self, job: Name, facets: Facets) -> None:
         if (job, facets) not in self.jobs_described:
@@ -128,31 +130,24 @@ class Run:
                 self._see([*lineage.sources, *filter(None, [target])])
         self.jobs_described[job, facets] = self.latest
 
-    def _add_dataset(self, side: dict[Name, Usage], dataset: Dataset) -> Name:
-        name, partition = locate(dataset.name)
-        if not (usage := side.get(name)):
-            usage = side[name] = Usage()
-            self.first_seen.setdefault(name, self.latest[0])
-        if partition:
-            usage.partitions.add(partition)
+    def _add_dataset(self, side: dict[Name, Usage], dataset: Dataset) -> Usage:
+        if not (usage := side.get(dataset.name)):
+            usage = side[dataset.name] = Usage()
+            self.first_seen.setdefault(dataset.name, self.latest[0])
+        if dataset.partition:
+            usage.partitions.add(dataset.partition)
         else:
             usage.whole = True
-        for facets in (dataset.facets, dataset.usage):
-            if facets.by_name:
-                usage.facets.update(facets.by_name)
-                usage.ranks.update(dict.fromkeys(facets.by_name, self.latest))
-            if facets.warnings:
-                self.warnings.update(f"{name.name}: {warning}" for warning in facets.warnings)
+        usage.facets.update(dataset.all_facets)
+        usage.ranks.update(dict.fromkeys(dataset.all_facets, self.latest))
         if "version" in usage.facets and not usage.first_version and (version := usage.value("version")):
             usage.first_version = (self.latest, version)
-        sighting = (dataset.name, dataset.facets, side is self.inputs)
-        if sighting not in self.described:
-            self._see(link for link, _ in symlinks(name, dataset.facets))
-        self.described[sighting] = self.latest
-        return name
+        for link, _ in dataset.links:
+            self.first_seen.setdefault(link, self.latest[0])
+        self.described[dataset.received, dataset.facets, side is self.inputs] = self.latest
+        return usage
 
-    def _add_sources(self, usage: Usage, output: Dataset, read: set[Name]) -> None:
-        facets = output.facets.by_name | output.usage.by_name
+    def _add_sources(self, usage: Usage, facets: dict[str, Facet], read: set[Name]) -> None:
         if (lifecycle := value_of(facets, "lifecycleStateChange")) and lifecycle.previous and lifecycle.previous.name:
             self._see([plain(lifecycle.previous.as_name())])
         if explicit := value_of(facets, "lineage"):
@@ -181,7 +176,10 @@ class Run:
 
     @property
     def state(self) -> State:
-        return next((state for event_type, state in _STATES if event_type in self.types), "UNKNOWN")
+        for event_type, state in _STATES:
+            if event_type in self.types:
+                return state
+        return "UNKNOWN"
 
     @property
     def started(self) -> int:
@@ -218,7 +216,7 @@ class Run:
 
     @property
     def user(self) -> str | None:
-        for facet, *path in _USER_FIELDS:
+        for facet, path in _USER_FIELDS:
             if facet in self.facets:
                 value = msgspec.json.decode(self.facets[facet].raw)
                 for member in path:
@@ -226,19 +224,6 @@ class Run:
                 if value and isinstance(value, str):
                     return value
         return None
-
-
-def symlinks(name: Name, facets: Facets) -> list[tuple[Name, Name]]:
-    """The other names of a dataset, each plain and as received.
-
-    A link to `/` would join a whole bucket, and the table names that Flink gives to topics are local to one job.
-    """
-    received = [link.as_name() for link in value_of(facets.by_name, "symlinks") or () if link.name]
-    return [
-        (plain(link), link)
-        for link in received
-        if not any(end.name == "/" or end.namespace.startswith("kafka://") for end in (name, plain(link)))
-    ]
 
 
 def _as_inputs_spell_them(sources: Iterable[Name], inputs: set[Name]) -> dict[Name, Name]:

@@ -1,5 +1,6 @@
 """What a run did to one dataset: a read or a write. Datasets, jobs and mappings are named by their keys."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +12,9 @@ from model.times import FOREVER
 
 # A `failed` write changed nothing. A `nested` one is the inner half of another run's write.
 Status = Literal["settled", "pending", "failed", "nested"]
+
+
+_kind_key = lru_cache(maxsize=8192, typed=True)(key_of)
 
 
 class Write(Struct, array_like=True, omit_defaults=True):
@@ -58,7 +62,7 @@ class Write(Struct, array_like=True, omit_defaults=True):
         A settled write replaces its like from any parent anyway. A pending one does not, so its parent counts.
         """
         pending = self.status == "pending" and (self.parent,)
-        return key_of(
+        return _kind_key(
             self.job, self.owner, self.mode, self.mapping, self.counted, self.confirmed, self.declared, pending
         )
 

@@ -1,16 +1,16 @@
 """The journal's file format. What a release wrote, every later release must open: change it only with a migration."""
 
-import re
 import sqlite3
+from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
 
 import zstandard
 
 from model.errors import UpriverError
+from model.names import UUID_SPELLING
 
 FILE = "journal.db"
-_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 # Step N takes a journal of format N to N + 1; an empty file has format 0.
 MIGRATIONS = (
@@ -28,9 +28,8 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX events_by_content ON events (time, digest);
     CREATE INDEX events_by_run ON events (run);
-    CREATE TABLE pieces (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE, text BLOB NOT NULL, pieces BLOB NOT NULL
-    );
+    CREATE TABLE pieces (id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB, text BLOB NOT NULL, pieces BLOB NOT NULL);
+    CREATE UNIQUE INDEX shared_pieces ON pieces (digest) WHERE digest IS NOT NULL;
     CREATE TABLE refused (place TEXT PRIMARY KEY, reason TEXT NOT NULL, text BLOB NOT NULL);
     CREATE TABLE offsets (topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition));
     """,
@@ -51,21 +50,25 @@ _PHRASES = (
     '"inputFacets":{"inputStatistics":' + _SPEC + "facets/1-0-0/InputStatisticsInputDatasetFacet.json#/$defs/",
     'InputStatisticsInputDatasetFacet","fileCount":1,"size":',
     '"environment-properties":' + _RUN_FACET + '"environment-properties":{}},"spark_jobDetails":',
-    '"root":{"job":{"name":"","eventType":"RUNNING","eventType":"START",',
-    '{"eventTime":"2026-01-01T00:00:00.000Z","eventType":"COMPLETE","inputs":[{"facets":\0,"inputFacets":{},"name":"',
-    'warehouse/","namespace":"s3://"}],"job":{"facets":\0,"name":"',
-    '.execute_insert_into_hadoop_fs_relation_command.adaptive_spark_plan.","namespace":"default"},"outputs":[],',
-    '"outputs":[{"facets":\0,"name":"","outputFacets":{"outputStatistics":' + _SPEC,
+    '"root":{"job":{"name":"',
+    '[{"facets":\0,"inputFacets":{},"name":"warehouse/","namespace":"s3://"},{"facets":\0,"name":"',
+    '.execute_insert_into_hadoop_fs_relation_command.adaptive_spark_plan.","namespace":"default"}',
+    '","outputFacets":{"outputStatistics":' + _SPEC,
     'facets/1-0-2/OutputStatisticsOutputDatasetFacet.json#/$defs/OutputStatisticsOutputDatasetFacet","fileCount":1,',
-    '"rowCount":0,"size":0}}}],"producer":"https://github.com/OpenLineage/OpenLineage/tree/1.53.0/integration/spark",',
-    '"run":{"facets":{"parent":' + _SPEC + 'facets/1-2-0/ParentRunFacet.json#/$defs/ParentRunFacet","job":{"name":"',
+    '"rowCount":0,"size":0}}}]',
+    '{"facets":{"parent":' + _SPEC + 'facets/1-2-0/ParentRunFacet.json#/$defs/ParentRunFacet","job":{"name":"',
     '"},"run":{"runId":"019"}},"processing_engine":' + _SPEC,
     'facets/1-1-1/ProcessingEngineRunFacet.json#/$defs/ProcessingEngineRunFacet","name":"spark",',
     '"openlineageAdapterVersion":"1.53.0","version":"3.5.6"},"spark_applicationDetails":' + _RUN_FACET,
     '"appName":"","applicationId":"application_","deployMode":"cluster","driverHost":"","master":"yarn",',
     '"uiWebUrl":"http://:4040","userName":""},"spark_properties":' + _RUN_FACET,
-    '"properties":{"spark.app.name":"","spark.master":"yarn"}}},"runId":"019"},',
-    '"schemaURL":"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"}',
+    '"properties":{"spark.app.name":"","spark.master":"yarn"}}},"runId":"019"}',
+    *(
+        f'{{"eventTime":"2026-01-01T00:00:00.000Z","eventType":"{event_type}","inputs":\0,"job":\0,"outputs":\0,'
+        '"producer":"https://github.com/OpenLineage/OpenLineage/tree/1.53.0/integration/spark","run":\0,'
+        '"schemaURL":"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"}'
+        for event_type in ("COMPLETE", "START", "RUNNING")
+    ),
 )
 
 
@@ -94,9 +97,10 @@ def phrases(db: sqlite3.Connection) -> zstandard.ZstdCompressionDict:
     return zstandard.ZstdCompressionDict(content, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
 
 
+@lru_cache(maxsize=8192)
 def packed_run(run: str) -> bytes:
     """A UUID in 16 bytes. Any other id is its UTF-8, followed by 0xFF, twice if that is what keeps it from 16."""
-    if _UUID.fullmatch(run):
+    if UUID_SPELLING.fullmatch(run):
         return bytes.fromhex(run.replace("-", ""))
     text = run.encode()
     return text + (b"\xff\xff" if len(text) == 15 else b"\xff")

@@ -1,7 +1,8 @@
 """Turns an event into what the journal stores: checked, redacted, in one spelling, and with its repeats cut out.
 
-Most of an event's bytes are facets that earlier events had too. Those become pieces, stored once. A text refers to
-its pieces by holes, a byte that compact JSON cannot contain, so putting an event together again needs no parsing.
+Most of an event repeats earlier ones: its run, job, inputs and outputs within a run, and their facets across runs.
+Those become pieces, stored once. A text refers to its pieces by holes, a byte that compact JSON cannot contain, so
+putting an event together again needs no parsing.
 """
 
 import json
@@ -13,7 +14,7 @@ from msgspec import Raw, Struct
 
 from model.edits import EDIT_FACET
 from model.errors import TooLargeError
-from model.events import Heading, check, decode
+from model.events import SECTIONS, Heading, check, decode
 from model.memo import Memo
 from model.secrets import may_hold_secret, redact
 
@@ -22,15 +23,23 @@ DIGEST_BYTES = 12
 # A facet this long is a piece by itself, so that a schema or a plan is shared even when its neighbours differ.
 LARGE = 1024
 
+LARGE_SECTION = 500_000
+
 _HOLE = Raw(HOLE)
+_decode = msgspec.json.Decoder().decode
+_members = msgspec.json.Decoder(dict[str, Raw]).decode
+_elements = msgspec.json.Decoder(list[Raw]).decode
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Piece(Struct):
+    """Only a `shared` piece is looked for in the journal. Others repeat within minutes or never, so memory serves."""
+
     text: bytes
     pieces: list["Piece"]
     digest: bytes
     size: int
+    shared: bool
 
 
 class Packed(NamedTuple):
@@ -60,87 +69,109 @@ def whole(piece: Piece) -> bytes:
     return filled(piece.text, [whole(inner) for inner in piece.pieces])
 
 
+class _Section(NamedTuple):
+    piece: Piece
+    outline: Any  # the value, as far as checking it needs
+
+
 class Packer:
+    """Remembers sections and facet maps by the bytes they came in, so that a repeat is not even decoded."""
+
     def __init__(self, *, max_nesting: int, max_values: int) -> None:
         self._max_nesting, self._max_values = max_nesting, max_values
-        self._shared: Memo[bytes, Piece] = Memo(8_000_000)
-        self._of_runs: Memo[bytes, tuple[Raw, list[Piece]]] = Memo(1_000_000)
+        self._sections: Memo[bytes, _Section] = Memo(4_000_000)
+        self._run_sections: Memo[bytes, _Section] = Memo(500_000)
+        self._facets: Memo[bytes, Piece] = Memo(12_000_000)
 
     def decode(self, body: bytes) -> Any:
+        self._check_values(body)
+        return decode(body)
+
+    def pack(self, body: bytes) -> Packed:
+        self._check_values(body)
+        try:
+            try:
+                heading, piece = self._cut(body)
+            except ValueError:
+                heading, piece = self._cut_leniently(body)
+        except RecursionError:
+            raise self._too_deep() from None
+        return Packed(heading, piece, heading.kind != "run" and _carries_edit(decode(whole(piece))))
+
+    def _cut(self, body: bytes) -> tuple[Heading, Piece]:
+        frame, outline, pieces = _members(body), {}, []
+        for key in SECTIONS:
+            if key in frame:
+                memo, received = self._run_sections if key == "run" else self._sections, bytes(frame[key])
+                if not (section := memo.get(received)):
+                    section = self._run(received) if key == "run" else self._section(received)
+                    if len(received) < LARGE_SECTION:
+                        memo.put(received, section, len(received) + 500)
+                pieces.append(section.piece)
+                outline[key] = section.outline
+        values = {key: _HOLE if key in outline else _decode(raw) for key, raw in frame.items()}
+        return check(values | outline), _piece(self._clean(values, above=0), pieces, shared=False)
+
+    def _cut_leniently(self, body: bytes) -> tuple[Heading, Piece]:
+        """NaN becomes null. Half a surrogate pair cannot be UTF-8, so such an event is stored whole and escaped."""
+        heading = check(event := decode(body))
+        finite = json.loads(json.dumps(event), parse_constant=lambda _: None)
+        try:
+            return self._cut(_encode(finite))
+        except ValueError:
+            text = json.dumps(redact(finite), sort_keys=True, separators=(",", ":")).encode()
+            self._check_nesting(finite, text, above=0)
+            return heading, _piece(text, [], shared=False)
+
+    def _section(self, received: bytes) -> _Section:
+        pieces: list[Piece] = []
+        if received.startswith(b"["):
+            outline: Any = [self._without_facets(bytes(element), pieces) for element in _elements(received)]
+        else:
+            outline = self._without_facets(received, pieces)
+        return _Section(_piece(self._clean(outline, above=1), pieces, shared=False), outline)
+
+    def _without_facets(self, holder: bytes, pieces: list[Piece]) -> Any:
+        if not holder.startswith(b"{"):
+            return _decode(holder)
+        members = _members(holder)
+        received = bytes(members.get("facets", b""))
+        if not (piece := self._facets.get(received)):
+            if not (received.startswith(b"{") and (facets := _decode(received))):
+                return _decode(holder)
+            piece = self._facets.put(received, _piece(*self._split(facets), shared=True), 2 * len(received))
+        pieces.append(piece)
+        return {key: _HOLE if key == "facets" else _decode(raw) for key, raw in members.items()}
+
+    def _run(self, received: bytes) -> _Section:
+        """A run's facets are its own, so all but the large ones stay in its text."""
+        run = _decode(received)
+        if type(run) is not dict or type(run.get("facets")) is not dict:
+            return _Section(_piece(self._clean(run, above=1), [], shared=False), run)
+        facets, pieces = self._split(run["facets"])
+        outline = run | {"facets": _HOLE}
+        return _Section(_piece(self._clean(outline, above=1).replace(HOLE, facets), pieces, shared=False), outline)
+
+    def _split(self, facets: dict[str, Any]) -> tuple[bytes, list[Piece]]:
+        text = self._clean(facets, above=3)
+        members = _members(text) if len(text) >= LARGE else {}
+        if not (large := [name for name, facet in members.items() if len(facet) >= LARGE]):
+            return text, []
+        pieces = [_piece(bytes(members[name]), [], shared=True) for name in large]
+        return _encode(members | dict.fromkeys(large, _HOLE)), pieces
+
+    def _clean(self, value: Any, above: int) -> bytes:
+        text = _encode(value)
+        self._check_nesting(value, text, above)
+        return _encode(redact(value)) if may_hold_secret(text) else text
+
+    def _check_values(self, body: bytes) -> None:
         # Decoded, a tiny value takes tens of bytes, so the body's size alone does not bound memory.
         if len(body) > self._max_values and sum(map(body.count, b",[{")) > self._max_values:
             raise TooLargeError(f"the body holds more than {self._max_values} values (`max_values`)")
-        return decode(body)
 
-    def pack(self, event: Any) -> Packed:
-        heading = check(event)
-        is_edit = heading.kind != "run" and _carries_edit(event)
-        try:
-            try:
-                return Packed(heading, self._cut(event), is_edit)
-            except UnicodeEncodeError:
-                return Packed(heading, self._with_surrogates(event), is_edit)
-        except RecursionError:
-            raise self._too_deep() from None
-
-    def _cut(self, event: dict[str, Any]) -> Piece:
-        """Pieces are listed in the order of their holes, which is that of the sorted keys."""
-        frame, pieces = dict(event), list[Piece]()
-        for key in ("dataset", "inputs", "job", "outputs"):
-            if type(value := event.get(key)) is list:
-                frame[key] = [self._without_facets(dataset, pieces) for dataset in value]
-            elif value:
-                frame[key] = self._without_facets(value, pieces)
-        run_facets = None
-        if type(run := event.get("run")) is dict and type(run.get("facets")) is dict:
-            run_facets, large = self._run_facets(run["facets"])
-            frame["run"] = {**run, "facets": _HOLE}
-        text = self._clean(frame)
-        if run_facets is not None:
-            # A run's facets are its own, so all but the large ones stay in the event's text.
-            before, _, after = text.rpartition(HOLE)
-            text, pieces = b"".join((before, run_facets, after)), pieces + large
-        return _piece(text, pieces)
-
-    def _without_facets(self, holder: Any, pieces: list[Piece]) -> Any:
-        if type(holder) is not dict or type(facets := holder.get("facets")) is not dict or not facets:
-            return holder
-        received = _encode(facets)
-        pieces.append(
-            self._shared.get(received) or self._shared.put(received, _piece(*self._split(facets)), len(received))
-        )
-        return {**holder, "facets": _HOLE}
-
-    def _run_facets(self, facets: dict[str, Any]) -> tuple[Raw, list[Piece]]:
-        received = _encode(facets)
-        if found := self._of_runs.get(received):
-            return found
-        text, pieces = self._split(facets, received)
-        return self._of_runs.put(received, (Raw(text), pieces), len(received))
-
-    def _split(self, facets: dict[str, Any], received: bytes | None = None) -> tuple[bytes, list[Piece]]:
-        received = received or _encode(facets)
-        self._check_nesting(facets, received, above=4)
-        if may_hold_secret(received):
-            facets = redact(facets)
-        texts = {name: _encode(facets[name]) for name in sorted(facets)}
-        frame = {name: _HOLE if len(text) >= LARGE else Raw(text) for name, text in texts.items()}
-        return _encode(frame), [_piece(text, []) for text in texts.values() if len(text) >= LARGE]
-
-    def _clean(self, frame: dict[str, Any]) -> bytes:
-        text = _encode(frame)
-        self._check_nesting(frame, text)
-        return _encode(redact(frame)) if may_hold_secret(text) else text
-
-    def _with_surrogates(self, event: dict[str, Any]) -> Piece:
-        """Half a surrogate pair cannot be UTF-8, so such an event is stored whole, with its text escaped."""
-        finite = json.loads(json.dumps(event), parse_constant=lambda _: None)
-        text = json.dumps(redact(finite), sort_keys=True, separators=(",", ":")).encode()
-        self._check_nesting(finite, text)
-        return _piece(text, [])
-
-    def _check_nesting(self, value: Any, text: bytes, above: int = 0) -> None:
-        if text.count(b"{") + text.count(b"[") + above <= self._max_nesting:
+    def _check_nesting(self, value: Any, text: bytes, above: int) -> None:
+        if text.count(b"{") + text.count(b"[") + above <= self._max_nesting or type(value) not in (dict, list):
             return
         level = [value]
         for _ in range(self._max_nesting - above):
@@ -153,9 +184,9 @@ class Packer:
         return TooLargeError(f"the event nests deeper than {self._max_nesting} levels (`max_nesting`)")
 
 
-def _piece(text: bytes, pieces: list[Piece]) -> Piece:
+def _piece(text: bytes, pieces: list[Piece], *, shared: bool) -> Piece:
     digest = sha256(b"".join([text, *[piece.digest for piece in pieces]])).digest()[:DIGEST_BYTES]
-    return Piece(text, pieces, digest, len(text) + sum([piece.size - 1 for piece in pieces]))
+    return Piece(text, pieces, digest, len(text) + sum([piece.size - 1 for piece in pieces]), shared)
 
 
 def _carries_edit(event: dict[str, Any]) -> bool:

@@ -11,12 +11,13 @@ import zstandard
 
 from collector.journal import format
 from collector.journal.format import EDIT, KINDS, PRUNED, packed_run, unpacked_run
-from collector.journal.packing import DIGEST_BYTES, event_id, filled
+from collector.journal.packing import DIGEST_BYTES, HOLE, event_id, filled
+from model.events import Event, parse
 from model.memo import Memo
 from model.times import ALWAYS, FOREVER
 
 _decode_ids = msgspec.msgpack.Decoder(list[int]).decode
-_COLUMNS = "SELECT seq, time, digest, kind, run, text, pieces FROM events"
+_COLUMNS = "SELECT seq, time, digest, kind, run, size, text, pieces FROM events"
 
 
 class Entry(NamedTuple):
@@ -25,7 +26,16 @@ class Entry(NamedTuple):
     digest: bytes
     kind: int
     packed_run: bytes | None
-    body: bytes
+    size: int
+    frame: bytes
+    sections: list[bytes]
+
+    @property
+    def body(self) -> bytes:
+        return filled(self.frame, self.sections)
+
+    def event(self) -> Event:
+        return parse(self.frame.replace(HOLE, b"0"), self.digest, self.sections)
 
     @property
     def id(self) -> str:
@@ -88,7 +98,7 @@ class JournalReader:
         with closing(self._db.execute(f"{_COLUMNS} WHERE seq > ? ORDER BY seq LIMIT ?", (position, count))) as rows:
             for row in rows:
                 entries.append(entry := self._entry(row))
-                if (size := size - len(entry.body)) <= 0:
+                if (size := size - entry.size) <= 0:
                     break
         return entries
 
@@ -165,15 +175,16 @@ class JournalReader:
     def copy_to(self, other: sqlite3.Connection) -> None:
         self._db.backup(other)
 
-    def _entry(self, row: tuple[int, int, bytes, int, bytes | None, bytes, bytes]) -> Entry:
-        seq, time, digest, kind, run, text, pieces = row
-        return Entry(seq, time, digest, kind, run, b"" if kind == PRUNED else self._whole(text, pieces))
+    def _entry(self, row: tuple[int, int, bytes, int, bytes | None, int, bytes, bytes]) -> Entry:
+        if row[3] == PRUNED:
+            return Entry(*row[:6], b"", [])
+        return Entry(*row[:6], self._decompress(row[6]), self._fillings(row[7]))
 
-    def _whole(self, text: bytes, pieces: bytes) -> bytes:
+    def _fillings(self, pieces: bytes) -> list[bytes]:
         cached = self._pieces.get
-        return filled(self._decompress(text), [cached(piece) or self._piece(piece) for piece in _decode_ids(pieces)])
+        return [cached(piece) or self._piece(piece) for piece in _decode_ids(pieces)]
 
     def _piece(self, piece: int) -> bytes:
-        [row] = self._db.execute("SELECT text, pieces FROM pieces WHERE id = ?", (piece,))
-        content = self._whole(*row)
-        return self._pieces.put(piece, content, len(content))
+        [(text, pieces)] = self._db.execute("SELECT text, pieces FROM pieces WHERE id = ?", (piece,))
+        content = filled(self._decompress(text), self._fillings(pieces))
+        return self._pieces.put(piece, content, len(content) + 150)

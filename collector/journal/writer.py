@@ -32,7 +32,7 @@ class JournalWriter:
     def __init__(self, file: Path) -> None:
         self._db = format.connect(file)
         self._compress = zstandard.ZstdCompressor(3, dict_data=format.phrases(self._db), write_dict_id=False).compress
-        self._piece_ids: Memo[bytes, int] = Memo(100_000)
+        self._piece_ids: Memo[bytes, int] = Memo(50_000)
         self._disk = ThreadPoolExecutor(1, "journal")
         self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
@@ -99,8 +99,9 @@ class JournalWriter:
         def work() -> None:
             later = self._db.execute("SELECT pieces FROM events WHERE seq > ? AND kind != ?", (checked_up_to, PRUNED))
             used = {piece for (ids,) in later for piece in _decode_ids(ids)}
-            for piece in list(used):
+            for piece in (reached := list(used)):
                 [(ids,)] = self._db.execute("SELECT pieces FROM pieces WHERE id = ?", (piece,))
+                reached += set(_decode_ids(ids)) - used
                 used.update(_decode_ids(ids))
             self._db.executemany("DELETE FROM pieces WHERE id = ?", ((piece,) for piece in unused_pieces - used))
             self._db.execute(
@@ -173,8 +174,9 @@ class JournalWriter:
         return _encode_ids([self._piece_ids.get(piece.digest) or self._store(piece) for piece in holder.pieces])
 
     def _store(self, piece: Piece) -> int:
-        found = self._db.execute("SELECT id FROM pieces WHERE digest = ?", (piece.digest,)).fetchone()
-        if not found:
-            row = (piece.digest, self._compress(piece.text), self._ids(piece))
-            [found] = self._db.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?) RETURNING id", row)
-        return self._piece_ids.put(piece.digest, found[0])
+        digest = piece.digest if piece.shared else None
+        if digest and (found := self._db.execute("SELECT id FROM pieces WHERE digest = ?", (digest,)).fetchone()):
+            return self._piece_ids.put(digest, found[0])
+        row = (digest, self._compress(piece.text), self._ids(piece))
+        stored = self._db.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?)", row).lastrowid
+        return self._piece_ids.put(piece.digest, stored or 0)

@@ -70,12 +70,12 @@ class Catalog:
     def learn(self, run: Run) -> None:
         for (received, facets, only_read), rank in run.described.items():
             dataset = self._identities.resolve(name := plain(received))
-            statements = facts.about_dataset(received, facets, only_read, self._identities.is_file(name))
+            statements = facets.once(facts.about_dataset, received, only_read, self._identities.is_file(name))
             if statements and facts.learn(self.datasets.change(dataset).facts, statements, rank, run.id):
                 self._datasets_to_show.add(dataset)
         for (received, facets), rank in run.jobs_described.items():
             job = self._conventions.job(received)
-            if facts.learn(self.jobs.change(job).facts, facts.about_job(facets), rank, run.id):
+            if facts.learn(self.jobs.change(job).facts, facets.once(facts.about_job), rank, run.id):
                 self._jobs_to_show.add(job)
 
     def count_silent_run(self, job: Name | None, more: int) -> None:

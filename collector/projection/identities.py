@@ -5,9 +5,10 @@ from msgspec import Struct
 
 from collector.projection.ledger import Ledger, pack
 from model.conventions import Conventions
+from model.events import symlinks
 from model.memo import Memo
 from model.names import Name, folder_of, name_key, plain, table_likeness
-from model.runs import Run, symlinks
+from model.runs import Run
 from model.times import ALWAYS
 
 
@@ -59,7 +60,7 @@ class Identities:
         for name, time in run.first_seen.items():
             self._see(name, time, run.id, as_file=name in files)
         for received, facets, _ in run.described:
-            for link, _ in symlinks(plain(received), facets):
+            for link, _ in facets.once(symlinks, plain(received)):
                 if not (known := self.know(link)).linked_to:
                     known.linked_to = True
                     self._restand(known)

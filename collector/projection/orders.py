@@ -9,6 +9,7 @@ class Orders(Struct):
     conventions: str  # as JSON
     holder: str
     take_over: bool
+    topic: str | None
     log_level: str
     log_json: bool
     webhooks: list[str]  # each as JSON

@@ -60,7 +60,7 @@ class Projection:
         while True:
             ledger = None
             try:
-                marker = self.writer.attach(take_over=self._orders.take_over)
+                marker = self.writer.attach(take_over=self._orders.take_over, topic=self._orders.topic)
                 ledger = self._open_ledger(marker)
                 complaint = None
                 self._follow_journal(ledger)

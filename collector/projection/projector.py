@@ -24,7 +24,7 @@ from graph.changes import Changes, Rows, RunSummary
 from model.activity import Activity, interpret, join_nested_writes
 from model.conventions import Conventions
 from model.edits import EDIT_FACET, Edit
-from model.events import Event, parse
+from model.events import Event
 from model.facets import value_of
 from model.memo import Memo
 from model.names import key_of, name_key, plain
@@ -40,7 +40,7 @@ BATCH_STALE_RUNS = 1000
 
 
 def edit_in(entry: Entry) -> Edit | None:
-    event = parse(entry.body, entry.digest)
+    event = entry.event()
     edit = value_of((event.job_facets if event.job else event.outputs[0].facets).by_name, EDIT_FACET)
     return replace(edit, id=entry.id, time=entry.time) if edit else None
 
@@ -143,9 +143,9 @@ class Projector:
         arrived: dict[str, list[Event]] = {}
         weights: dict[str, int] = {}
         for entry in entries:
-            event = parse(entry.body, entry.digest)
+            event = entry.event()
             arrived.setdefault(identifier := event.run or entry.id, []).append(event)
-            weights[identifier] = len(entry.body)
+            weights[identifier] = entry.size
         runs = {}
         for identifier, events in arrived.items():
             events.sort(key=lambda event: event.rank)
@@ -171,7 +171,7 @@ class Projector:
         declaration = self._journal.by_id(identifier) if record and record.declared else None
         entries = [declaration] if declaration else self._journal.of_run(identifier, self._ledger.position)
         usable = (entry for entry in entries if not self._set_aside or entry.id not in self._set_aside)
-        return Run.of(identifier, (parse(entry.body, entry.digest) for entry in usable))
+        return Run.of(identifier, (entry.event() for entry in usable))
 
     def _learn_names(self, runs: Iterable[Run], edits: list[Edit]) -> set[int]:
         """Returns the datasets whose edits changed."""

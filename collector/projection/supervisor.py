@@ -33,13 +33,14 @@ class Supervisor:
         if self.progress.fatal:
             raise UpriverError(self.progress.fatal)
 
-    async def stop(self) -> None:
+    async def stop(self, *, keep_lease: bool = False) -> None:
+        """Asked to stop, the projector hands the database to whoever waits for it. Killed, it cannot."""
         if self._watching:
             self._watching.cancel()
             with suppress(asyncio.CancelledError):
                 await self._watching
         if (process := self._process) and process.returncode is None and process.stdin:
-            process.stdin.close()
+            process.kill() if keep_lease else process.stdin.close()
             try:
                 await asyncio.wait_for(process.wait(), 5)
             except TimeoutError:
@@ -49,7 +50,7 @@ class Supervisor:
     async def rebuild(self, conventions: Conventions) -> None:
         """Without its ledger, the projector finds a graph that is not its own work, and starts both again."""
         async with self._changing:
-            await self.stop()
+            await self.stop(keep_lease=True)
             ledger.discard(Path(self._orders.data, ledger.FILE))
             self._orders = replace(self._orders, conventions=conventions.model_dump_json())
             self.progress = Progress(attached=self.progress.attached)
@@ -66,21 +67,36 @@ class Supervisor:
         return self.progress.position >= position
 
     async def _keep_running(self) -> None:
+        said = None
         while True:
-            # -P keeps a `model` or `graph` folder in the working directory from standing in for ours.
-            command = (sys.executable, "-P", "-m", "collector.projection.process")
-            pipe = asyncio.subprocess.PIPE
-            process = self._process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
-            assert process.stdin
-            assert process.stdout
-            process.stdin.write(msgspec.json.encode(self._orders) + b"\n")
-            async for line in process.stdout:
+            try:
+                trouble = f"the projector ended with code {await self._run_once()}"
+            except OSError as error:
+                trouble = f"the projector cannot be started: {error}"
+            fatal = self.progress.fatal
+            self._hear(replace(self.progress, attached=False, trouble=fatal or trouble))
+            # Logging comes after the pause, by which time a start that failed has said why and ended.
+            await asyncio.sleep(5 if fatal else 0.5)
+            if not fatal or fatal != said:
+                log.warning("%s; trying again", fatal or trouble)
+            said = fatal
+
+    async def _run_once(self) -> int:
+        # -P keeps a `model` or `graph` folder in the working directory from standing in for ours.
+        command = (sys.executable, "-P", "-m", "collector.projection.process")
+        pipe = asyncio.subprocess.PIPE
+        # In a session of its own, Ctrl-C cannot reach it before it is ready to ignore that.
+        process = self._process = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, limit=2**20, start_new_session=True
+        )
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(msgspec.json.encode(self._orders) + b"\n")
+        async for line in process.stdout:
+            # A kill can cut the last line short.
+            if line.endswith(b"\n"):
                 self._hear(msgspec.json.decode(line, type=Progress))
-            code = await process.wait()
-            trouble = self.progress.fatal or f"the projector ended with code {code}"
-            self._hear(replace(self.progress, attached=False, trouble=trouble))
-            await asyncio.sleep(5 if self.progress.fatal else 0.5)
-            log.warning("%s; starting it again", trouble)
+        return await process.wait()
 
     def _hear(self, progress: Progress) -> None:
         self.progress = progress

@@ -14,7 +14,7 @@ from graph.runs import RunFilter
 from model.answers import ColumnRef, EditItem, EventItem, Page, column_ref, ref
 from model.edits import Edit, Place, in_force
 from model.errors import UnknownError
-from model.events import decode, parse
+from model.events import decode
 from model.names import Name, plain
 from model.times import rfc3339
 
@@ -48,14 +48,14 @@ def events(asking: Asking, selection: Selection, limit: int, cursor: str | None)
             if size > PAGE_BYTES:
                 limit = len(entries) - 1
                 break
-            size += len(entry.body)
+            size += entry.size
     answer = page([_item(entry) for entry in entries], limit, lambda index: entries[index].id)
     asking.note_pruning(answer, entries[limit - 1].time if answer["next"] else selection.since)
     return answer
 
 
 def _item(entry: Entry) -> EventItem:
-    event = parse(entry.body, entry.digest)
+    event = entry.event()
     raw: Any = msgspec.Raw(entry.body)
     return {
         "id": entry.id,
@@ -64,7 +64,7 @@ def _item(entry: Entry) -> EventItem:
         "type": KINDS[entry.kind],
         "runId": event.run,
         "job": ref(event.job) if event.job else None,
-        "bytes": len(entry.body),
+        "bytes": entry.size,
         "event": raw,
     }
 

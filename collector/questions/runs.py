@@ -14,7 +14,6 @@ from model import plan as plans
 from model.answers import Input, Output, Page, PlanNode, RunItem, RunPage, ref
 from model.derivation import PLAN_FACET, read_plan, table_of
 from model.errors import ForbiddenError, UnknownError
-from model.events import parse
 from model.facets import Facet, value_of
 from model.mapping import Table
 from model.names import Name, key_of, run_id
@@ -25,7 +24,7 @@ def folded(asking: Asking, identifiers: Iterable[str]) -> list[Run]:
     runs = []
     with asking.stores.journal() as journal:
         for identifier in identifiers:
-            if run := Run.of(identifier, (parse(entry.body, entry.digest) for entry in journal.of_run(identifier))):
+            if run := Run.of(identifier, (entry.event() for entry in journal.of_run(identifier))):
                 runs.append(run)
     return runs
 

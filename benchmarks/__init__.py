@@ -1,0 +1,1 @@
+"""Measures Upriver against a server that does nothing, in one run. See docs/benchmarks.md."""

@@ -1,0 +1,47 @@
+"""Consuming a topic, against the batch route on the same collector."""
+
+import signal
+
+from confluent_kafka import Producer
+
+from benchmarks.measuring import bodies_of, post_batches, post_singly, until_projected
+from benchmarks.speed import DAYS, Calendar, Yardstick
+from tests.services.broker import Broker
+from tests.services.collector import Collector
+
+TOPIC = "openlineage"
+
+
+def measure(scratch):
+    yardstick, calendar, broker = Yardstick(), Calendar(), Broker(scratch / "broker")
+    broker.start()
+    try:
+        broker.create_topic(TOPIC)
+        with Collector(scratch / "data", kafka=broker.address) as collector:
+            until_projected(collector, lambda: post_batches(collector, bodies_of(calendar.next_days(2 * DAYS))))
+            bodies = bodies_of(calendar.next_days(2 * DAYS))
+            seconds = until_projected(collector, lambda: post_batches(collector, bodies))
+            yardstick.show_rate("Batch route", len(bodies), seconds)
+
+            # The collector is held still while the topic fills, so that only consuming is timed.
+            bodies = _publish(broker, calendar.next_days(2 * DAYS), while_stopped=collector)
+            seconds = until_projected(collector, lambda: collector.process.send_signal(signal.SIGCONT))
+            yardstick.show_rate("Consuming a topic", len(bodies), seconds)
+
+        with Collector(scratch / "gateway", role="gateway", kafka=broker.address) as gateway:
+            sent = post_singly(gateway.url, calendar.next_days(DAYS))
+            yardstick.show_rate("One gateway into the broker", sent["events"], sent["seconds"])
+    finally:
+        broker.stop()
+
+
+def _publish(broker, applications, while_stopped):
+    producer, bodies = Producer({"bootstrap.servers": broker.address}), []
+    applications = list(applications)
+    while_stopped.process.send_signal(signal.SIGSTOP)
+    for number, events in enumerate(applications):
+        for body in events:
+            producer.produce(TOPIC, body, key=str(number))
+        bodies += events
+    assert producer.flush(120) == 0
+    return bodies

@@ -1,0 +1,151 @@
+"""Rates, waits, query times, disk and memory on the lakehouse, young and with ten times the history."""
+
+import statistics
+from datetime import timedelta
+
+from benchmarks import baseline
+from benchmarks.lakehouse import CATALOG, FIRST_DAY, Lakehouse, column_name, table_name
+from benchmarks.measuring import (
+    Asker,
+    bodies_of,
+    bytes_on_disk,
+    memory_mb,
+    post_batches,
+    post_singly,
+    row,
+    until_projected,
+)
+from tests.services.collector import Collector
+
+LAKE = Lakehouse()
+DAYS = 4
+APPLICATIONS_A_DAY = len(LAKE.written_tables())
+
+
+class Yardstick:
+    def __init__(self):
+        work = list(LAKE.applications(range(DAYS)))
+        with baseline.running() as url:
+            self.rate = statistics.median(post_singly(url, work)["events_per_second"] for _ in range(3))
+            self.wait_ms = post_singly(url, work[:500], connections=1)["p50_ms"]
+        row("Measure", "Figure", "Against the baseline")
+        row("---", "---", "---")
+        row("Baseline, 16 connections", f"{self.rate:,.0f} events/s", "1")
+        row("Baseline, one connection", f"{self.wait_ms:.2f} ms", "1")
+
+    def show_rate(self, measure, events, seconds):
+        row(measure, f"{events / seconds:,.0f} events/s", f"{events / seconds / self.rate:.2f}")
+        return events / seconds
+
+    def show_wait(self, measure, milliseconds):
+        row(measure, f"{milliseconds:.1f} ms", f"{milliseconds / self.wait_ms:.1f}")
+
+
+class Calendar:
+    """Hands out the lakehouse's days in order."""
+
+    def __init__(self):
+        self.day = 0
+
+    def next_days(self, count):
+        self.day += count
+        return LAKE.applications(range(self.day - count, self.day))
+
+
+def questions(today):
+    """Each with a check of its answer against the workload's own truth."""
+    top = [(LAKE.layers, position) for position in range(LAKE.width)]
+    earlier = today // 2
+
+    def around(table, **more):
+        return {"namespace": CATALOG, "name": table_name(table), "direction": "upstream", "depth": 10, **more}
+
+    def columns_are(table, day):
+        truth = {(table_name(source), column_name(index)) for source, index in LAKE.upstream((table, 19), day)}
+        return lambda graph: {(e["source"]["name"], e["source"]["column"]) for e in graph["columnEdges"]} == truth
+
+    def tables_are(table):
+        truth, frontier = set(), {table}
+        while frontier := {source for each in frontier if each[0] for source in LAKE.inputs(each)}:
+            truth |= set(map(table_name, frontier))
+        return lambda graph: {edge["source"]["name"] for edge in graph["edges"]} == truth
+
+    def run_is(table):
+        direct = sum(map(len, LAKE.mapping(table, LAKE.revision(table, today))))
+        return lambda graph: sum(edge["type"] == "DIRECT" for edge in graph["columnEdges"]) == direct
+
+    evening = (FIRST_DAY + timedelta(days=earlier + 0.999)).isoformat()
+    lists = [(path, {}, lambda page: len(page["items"]) == 100) for path in ("/runs", "/datasets", "/jobs")]
+    return {
+        "10-hop column query": [("/graph", around(t, column="field_19"), columns_are(t, today)) for t in top],
+        "10-hop table query": [("/graph", around(t), tables_are(t)) for t in top],
+        "One run's lineage": [(f"/runs/{LAKE.run_id(t, today, 'app')}/lineage", {}, run_is(t)) for t in top],
+        "10-hop column query `at=`": [
+            ("/graph", around(t, column="field_19", at=evening), columns_are(t, earlier)) for t in top
+        ],
+        "Lists of runs, datasets and jobs": lists * 10,
+    }
+
+
+def query_times(collector, today):
+    asker = Asker(collector.url)
+    return {measure: asker.median_ms(asked, rounds=6) for measure, asked in questions(today).items()}
+
+
+def listeners(collector, yardstick, measure, applications):
+    work = list(applications)
+    seconds = until_projected(collector, lambda: post_singly(collector.url, work))
+    return yardstick.show_rate(measure, 6 * len(work), seconds)
+
+
+def bulk(collector, yardstick, calendar, scratch):
+    bodies = bodies_of(calendar.next_days(2 * DAYS))
+    yardstick.show_rate("Batch route", len(bodies), until_projected(collector, lambda: post_batches(collector, bodies)))
+    bodies = bodies_of(calendar.next_days(3 * DAYS))
+    (file := scratch / "events.jsonl").write_bytes(b"\n".join(bodies))
+    yardstick.show_rate("`import`", len(bodies), until_projected(collector, lambda: collector.run("import", file)))
+
+
+def measure(scratch, history=10):
+    yardstick, calendar = Yardstick(), Calendar()
+    collector = Collector(scratch / "data")
+    with collector:
+        listeners(collector, yardstick, "Events into an empty graph, cold JVM", calendar.next_days(DAYS))
+    young_size, young_days = bytes_on_disk(collector.data), calendar.day
+
+    with collector:
+        # The JVM has just started again, and is given the same events once to warm up on.
+        until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+        young = query_times(collector, calendar.day - 1)
+        young_rate = listeners(collector, yardstick, "Events into the graph", calendar.next_days(DAYS))
+        waits = post_singly(collector.url, calendar.next_days(1), connections=1)
+        yardstick.show_wait("One listener's wait, median", waits["p50_ms"])
+        yardstick.show_wait("One listener's wait, p99", waits["p99_ms"])
+        young_memory = memory_mb(collector)
+        bulk(collector, yardstick, calendar, scratch)
+
+        rest = (body for bodies in calendar.next_days(max(0, history * DAYS - calendar.day)) for body in bodies)
+        until_projected(collector, lambda: post_batches(collector, rest))
+        old, times = query_times(collector, calendar.day - 1), calendar.day // young_days
+        old_rate = listeners(
+            collector, yardstick, f"Events into the graph, {times} times the history", calendar.next_days(DAYS)
+        )
+        for name in young:
+            yardstick.show_wait(name, young[name])
+            row(
+                f"... with {times} times the history",
+                f"{old[name]:.1f} ms",
+                f"{old[name] / young[name]:.2f} of the above",
+            )
+        row("Ingest with that history", "", f"{young_rate / old_rate:.2f} times as slow")
+        row("Memory of collector and projector", f"{young_memory:.0f} MB, then {memory_mb(collector):.0f} MB", "")
+    further = (calendar.day - young_days) * APPLICATIONS_A_DAY
+    grown = {part: (size - young_size[part]) // further for part, size in bytes_on_disk(collector.data).items()}
+    row("Bytes per further application", f"{sum(grown.values()):,}", ", ".join(f"{p} {n:,}" for p, n in grown.items()))
+
+    with collector:
+        events = collector.get("/status")["events"]
+        seconds = until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+        yardstick.show_rate(f"`rebuild` of {events // 3:,} runs", events, seconds)
+        row("Memory after that backlog", f"{memory_mb(collector):.0f} MB", "")
+        Asker(collector.url).median_ms(questions(calendar.day - 1)["10-hop column query"], rounds=1)
