@@ -13,7 +13,7 @@ from collector.questions.asking import Stores
 from collector.settings import Settings
 from collector.tokens import Tokens
 from model.answers import KafkaStatus, SetAside, Status
-from model.errors import UpriverError
+from model.errors import UnavailableError, UpriverError
 from model.times import rfc3339
 
 LATEST_SET_ASIDE = 20
@@ -51,7 +51,10 @@ class Service:
             "setAsideLatest": [],
         }
         if self.topic:
-            status["kafka"] = await self.topic.status(wait)
+            # What was acknowledged over HTTP must not wait behind a backlog in Kafka.
+            if wait and self.journal and self.projector:
+                await self.projector.reach(self.journal.last, wait)
+            status["kafka"] = await self.topic.status(max(0, deadline - time.monotonic()) if wait else 0)
         if self.journal and self.projector:
             if wait:
                 await self.projector.reach(self.journal.last, deadline - time.monotonic())
@@ -59,7 +62,7 @@ class Service:
             status["events"] = self.journal.events
             status["pending"] = max(0, min(self.journal.last - progress.position, self.journal.events))
             await asyncio.to_thread(self._add_from_journal, status, *progress.set_aside)
-        if (not self.projector or self.projector.progress.attached) and await asyncio.to_thread(self._graph_answers):
+        if self.stores and not await self._graph_trouble():
             status["graph"] = "up"
         return status
 
@@ -72,19 +75,24 @@ class Service:
         status["setAside"] = unprojected + refused
         status["setAsideLatest"] = [SetAside(id=place, reason=reason) for place, reason in (*latest, *records)]
 
-    def _graph_answers(self) -> bool:
+    async def _graph_trouble(self) -> str | None:
+        if self.projector and not self.projector.progress.attached:
+            return self.projector.progress.trouble or "the projector is starting"
         try:
             if self.stores:
-                self.stores.database.check_login()
+                await asyncio.to_thread(self.stores.database.check_login)
+        except UnavailableError:
+            return "Neo4j is down"
         except UpriverError:
-            return False
-        return self.stores is not None
+            # Anyone may ask for readiness, so the address and the user's name stay out of it.
+            return "Neo4j refuses the login or has no such database"
+        return None
 
     async def troubles(self) -> list[str]:
         """Why this process cannot do all of its role's work now."""
-        found = [self.journal and self.journal.failure, self.topic and self.topic.trouble()]
-        if self.projector and not self.projector.progress.attached:
-            found.append(self.projector.progress.trouble or "the projector is starting")
-        elif self.stores and not await asyncio.to_thread(self._graph_answers):
-            found.append("Neo4j is down")
+        found = [
+            self.journal and self.journal.failure,
+            self.topic and self.topic.trouble(),
+            await self._graph_trouble(),
+        ]
         return [trouble for trouble in found if trouble]

@@ -82,18 +82,23 @@ def _folder(settings: Settings) -> Iterator[None]:
 
 def _bound(settings: Settings) -> socket.socket:
     """Takes the port at once, so that one in use is found before the slow steps. Listening comes last."""
-    try:
-        family, kind, protocol, _, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[
-            0
-        ]
+    with _explaining_the_port(settings):
+        addresses = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = addresses[0]
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
+    return listener
+
+
+@contextmanager
+def _explaining_the_port(settings: Settings) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UpriverError(
             f"cannot listen on {settings.host}, port {settings.port}: {error.strerror}; choose another with --port"
         ) from None
-    return listener
 
 
 async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
@@ -125,6 +130,9 @@ async def _run(service: Service, neo4j: ManagedNeo4j | None, listener: socket.so
         else:
             await _start_collector(stack, service, neo4j)
 
+        # A server that was starting at the same time could bind the port too.
+        with _explaining_the_port(settings):
+            listener.listen()
         serving = asyncio.create_task(server.serve([listener]))
         stack.push_async_callback(_stop_server, server, serving)
         while not (server.started or serving.done()):
@@ -218,8 +226,8 @@ def _orders(settings: Settings, address: Address, *, managed: bool) -> Orders:
         neo4j=address,
         conventions=settings.conventions.model_dump_json(),
         holder="managed" if managed else f"{key_of(socket.gethostname(), folder):x}",
-        # A standby replays the topic into the database that the collector before it wrote.
-        take_over=managed or settings.take_over or bool(settings.kafka),
+        take_over=managed or settings.take_over,
+        topic=settings.kafka_topic if settings.kafka else None,
         log_level=settings.log_level,
         log_json=settings.log_json,
         webhooks=[hook.model_dump_json() for hook in settings.webhooks],

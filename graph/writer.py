@@ -2,11 +2,16 @@
 
 A marker node says whose graph this is, which step of the projection it has reached, and who may write. Each step moves
 the marker in its own transaction, so a step is applied exactly once and a second projector cannot interleave.
+
+The writer changes the marker's `beat` every few seconds. Another takes its place once it has watched the beat stand
+still for a whole lease. No clocks are compared, and time in which Neo4j was down counts against nobody.
 """
 
 import logging
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, LiteralString, NamedTuple
 
 import neo4j
@@ -19,7 +24,8 @@ from model.errors import UnavailableError, UpriverError
 
 log = logging.getLogger("upriver.graph")
 
-LEASE_MS = 10_000
+LEASE_SECONDS = 10
+BEAT_SECONDS = 2
 BROKEN = -1  # the step of a graph that no projection can continue from
 
 
@@ -28,7 +34,8 @@ class OutOfStepError(Exception):
 
 
 class BusyError(UnavailableError):
-    """Another collector is writing to this database."""
+    def __init__(self) -> None:
+        super().__init__("another collector is writing to this Neo4j database; waiting for it to stop")
 
 
 class Marker(NamedTuple):
@@ -38,20 +45,21 @@ class Marker(NamedTuple):
 
 _READ_MARKER = """
     OPTIONAL MATCH (m:Upriver {key: 1})
-    RETURN m {.*, leased: m.leaseUntil > timestamp()},
+    RETURN m {.*},
            EXISTS { (:Dataset) } OR EXISTS { (:Run) } OR EXISTS { (:Job) } OR EXISTS { (:Column) }"""
 # Setting a property first takes the node's lock, so that the test after it cannot race.
 _CLAIM = """
     MERGE (m:Upriver {key: 1}) SET m.format = coalesce(m.format, $format)
-    WITH m WHERE m.holder IS NULL OR m.holder = $holder OR m.leaseUntil < timestamp()
-    SET m.holder = $holder, m.leaseUntil = timestamp() + $lease
+    WITH m WHERE m.holder IS NULL OR m.holder = $holder OR coalesce(m.beat, "") = $lapsed
+    SET m.holder = $holder, m.topic = $topic, m.beat = randomUUID()
     RETURN m.projection, CASE m.format WHEN $format THEN coalesce(m.step, -1) ELSE -1 END"""
 _ADVANCE = """
     MATCH (m:Upriver {key: 1}) SET m.key = 1
     WITH m WHERE m.holder = $holder AND ($from IS NULL OR m.projection = $projection AND m.step = $from)
-    SET m += $properties, m.projection = $projection, m.step = $to, m.leaseUntil = timestamp() + $lease
+    SET m += $properties, m.projection = $projection, m.step = $to, m.beat = randomUUID()
     RETURN m.step"""
-_RELEASE = "MATCH (m:Upriver {key: 1, holder: $holder}) REMOVE m.holder, m.leaseUntil"
+_BEAT = "MATCH (m:Upriver {key: 1, holder: $holder}) SET m.beat = randomUUID()"
+_RELEASE = "MATCH (m:Upriver {key: 1}) SET m.key = 1 WITH m WHERE m.holder = $holder REMOVE m.holder"
 _WIPE: tuple[LiteralString, ...] = (
     "MATCH (n:Run) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
     "MATCH (n:Column) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
@@ -71,18 +79,48 @@ class Writer:
     def __init__(self, database: Database, holder: str, store: str) -> None:
         """`holder` stands for this collector's folder, `store` for its journal and that journal's backups."""
         self._database, self._holder, self._store = database, holder, store
+        self._watched: tuple[str, float] | None = None  # another writer's beat, and since when it has stood still
+        self._heart = threading.Thread(target=self._keep_beating, name="lease", daemon=True)
 
-    def attach(self, *, take_over: bool) -> Marker:
-        """Becomes the database's only writer, and says how far its graph has come."""
+    def attach(self, *, take_over: bool, topic: str | None = None) -> Marker:
+        """Becomes the database's only writer, and says how far its graph has come.
+
+        A graph made from the same Kafka `topic` may be replaced without `take_over`: that is what a standby is for.
+        """
+        watched, self._watched = self._watched, None
         with _reaching_neo4j(), self._database.session() as session:
             marker, has_nodes = session.run(_READ_MARKER).single(strict=True)
-            self._check_ours(marker, has_nodes, take_over)
+            self._check_ours(marker, has_nodes, take_over or bool(topic and marker and marker.get("topic") == topic))
+            lapsed = self._lapsed_beat(marker or {}, watched)
             for index in INDEXES:
                 session.run(index).consume()
             session.run("CALL db.awaitIndexes(600)").consume()
-            if not (claimed := session.run(_CLAIM, holder=self._holder, lease=LEASE_MS, format=FORMAT).single()):
-                raise BusyError("another collector is writing to this Neo4j database; waiting for it to stop")
-            return Marker(*claimed)
+            claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT)
+            if not (claimed := claim.single()):
+                raise BusyError
+        if not self._heart.is_alive():
+            self._heart.start()
+        return Marker(*claimed)
+
+    def _lapsed_beat(self, marker: dict[str, Any], watched: tuple[str, float] | None) -> str | None:
+        """The last beat of a writer that is gone, if it is another that holds the database."""
+        if marker.get("holder", self._holder) == self._holder:
+            return None
+        beat, since = (
+            watched if watched and watched[0] == marker.get("beat") else (marker.get("beat", ""), time.monotonic())
+        )
+        if time.monotonic() - since < LEASE_SECONDS:
+            self._watched = (beat, since)
+            raise BusyError
+        log.warning("the collector that wrote to this Neo4j database has fallen silent; taking its place")
+        return beat
+
+    def _keep_beating(self) -> None:
+        """In a thread, since working out one step can take longer than a lease."""
+        while True:
+            time.sleep(BEAT_SECONDS)
+            with suppress(UnavailableError), _reaching_neo4j(), self._database.session() as session:
+                session.run(_BEAT, holder=self._holder).consume()
 
     def _check_ours(self, marker: dict[str, Any] | None, has_nodes: bool, take_over: bool) -> None:
         if marker and marker.get("format", 0) > FORMAT:
@@ -100,7 +138,7 @@ class Writer:
             session.run(_RELEASE, holder=self._holder).consume()
 
     def renew(self, marker: Marker, **properties: Any) -> None:
-        """Keeps the lease, and notices a graph that was deleted or taken over."""
+        """Notices a graph that was deleted or taken over."""
         with _reaching_neo4j(), self._database.session() as session:
             self._advance(session, marker.projection, marker.step, marker.step, properties)
 
@@ -141,7 +179,7 @@ class Writer:
         properties: dict[str, Any] | None = None,
     ) -> None:
         move = {"projection": projection, "from": start, "to": end, "properties": properties or {}}
-        if not runner.run(_ADVANCE, move, holder=self._holder, lease=LEASE_MS).single():
+        if not runner.run(_ADVANCE, move, holder=self._holder).single():
             raise OutOfStepError
 
 

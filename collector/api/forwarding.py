@@ -3,7 +3,6 @@
 import re
 
 import httpx
-from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -38,6 +37,7 @@ class Forwarding:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise UnavailableError(f"the request cannot be passed to the collector: {error}") from None
         passed = {name: reply.headers[name] for name in _PASSED_BACK if name in reply.headers}
-        await StreamingResponse(reply.aiter_bytes(), reply.status_code, passed, None, BackgroundTask(reply.aclose))(
-            scope, receive, send
-        )
+        try:
+            await StreamingResponse(reply.aiter_bytes(), reply.status_code, passed)(scope, receive, send)
+        finally:
+            await reply.aclose()
