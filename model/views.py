@@ -139,6 +139,7 @@ class View:
         """Adds datasets fetched ahead. `with_readers` promises that the walk needs no reader beyond them."""
         for card, writes in written:
             self._cards[card.name] = card
+            self._edges.pop(card.name, None)
             self._standing[card.name] = sorted(writes, key=lambda write: write.order, reverse=True)
             for edge in self.edges_into(card.name):
                 self._readers[edge.source].add(card.name)
