@@ -49,6 +49,11 @@ class History:
     def position(self, read: Read) -> int:
         return self.position_by_version(read) or bisect_right(self._effects, read.started)
 
+    def moment(self, read: Read) -> int:
+        """When a batch run read: at its start, unless the version it declares came later."""
+        position = self.position_by_version(read)
+        return max(read.started, self._effects[position - 1]) if position else read.started
+
     def wrote_before_reading(self, read: Read) -> bool:
         return any(index < self.position(read) for index in self.index_of.get(read.run, ()))
 

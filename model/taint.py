@@ -133,7 +133,7 @@ class _Waiting:
         )
         taken, missed = [], []
         for pair in self._by_position[start:stop]:
-            (taken.append(pair[1]) if _saw_stain(pair[1].read, write, time) else missed.append(pair))
+            (taken.append(pair[1]) if self._saw_stain(pair[1].read, write, time) else missed.append(pair))
         self._by_position[start:stop] = missed
         # Streams that began before this write: each one either reads it or has ended for good.
         while self._streams and self._streams[-1].read.started < write.effect:
@@ -141,14 +141,13 @@ class _Waiting:
             if stream.read.ended is None or stream.read.ended > time:
                 taken.append(stream)
         for reader in list(self._self_writers):
-            if _saw_stain(reader.read, write, time) and write in self._history.read_by([reader.read]):
+            if self._saw_stain(reader.read, write, time) and write in self._history.read_by([reader.read]):
                 self._self_writers.remove(reader)
                 taken.append(reader)
         return taken
 
-
-def _saw_stain(read: Read, write: Write, time: int) -> bool:
-    """A tainted stream taints only what read it from then on."""
-    if not write.streaming or read.started >= time:
-        return True
-    return bool(read.streaming or read.version) and (read.ended is None or read.ended > time)
+    def _saw_stain(self, read: Read, write: Write, time: int) -> bool:
+        """A tainted stream taints only what read it from then on."""
+        if not write.streaming or self._history.moment(read) >= time:
+            return True
+        return read.streaming and (read.ended is None or read.ended > time)
