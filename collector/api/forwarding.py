@@ -1,6 +1,7 @@
 """A reader has Neo4j but no journal. What needs the journal, it passes to the collector with the caller's token."""
 
 import re
+from contextlib import suppress
 
 import httpx
 from starlette.requests import Request
@@ -8,7 +9,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from collector.api.door import API
-from model.errors import UnavailableError
+from model.errors import InvalidError, UnavailableError
 
 _NEEDS_JOURNAL = re.compile(
     rf"{API}/(status|export|events(/.*)?|edits|runs/(?!.*/(lineage|sources|taint)$).+)", re.DOTALL
@@ -16,9 +17,16 @@ _NEEDS_JOURNAL = re.compile(
 _PASSED_BACK = ("content-type", "content-disposition", "next-cursor", "retry-after", "www-authenticate")
 
 
+def _address(collector: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (url := httpx.URL(collector)).scheme in ("http", "https") and url.host:
+            return url
+    raise InvalidError("--collector-url must be an http:// or https:// address")
+
+
 class Forwarding:
     def __init__(self, app: ASGIApp, collector: str) -> None:
-        self._app, self._collector = app, httpx.URL(collector)
+        self._app, self._collector = app, _address(collector)
         self._client = httpx.AsyncClient(timeout=httpx.Timeout(None, connect=3), trust_env=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
