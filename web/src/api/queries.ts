@@ -1,0 +1,50 @@
+import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import type { Query } from "../address";
+import type { Page, Setup, Status } from "./answers";
+import { get, refusedWith } from "./client";
+
+export const queries: QueryClient = new QueryClient({
+  // The collector is often on this very machine, so it may answer while the browser is offline.
+  defaultOptions: {
+    queries: { staleTime: 15_000, retry: false, refetchOnWindowFocus: false, networkMode: "always" },
+    mutations: { networkMode: "always" },
+  },
+  queryCache: new QueryCache({
+    // A token may be revoked at any time. Asking for the setup again brings up the prompt.
+    onError: (error, query) => {
+      if (refusedWith(error, 401) && query.queryKey[0] !== "/setup") queries.refetchQueries({ queryKey: ["/setup"] });
+    },
+  }),
+});
+
+/** `every` is how often to ask again, in milliseconds; it may depend on the last answer. */
+type Options<T> = { enabled?: boolean; every?: number | ((last: T | undefined) => number | false) };
+
+export function useAnswer<T>(path: string, query: Query = {}, { enabled, every }: Options<T> = {}) {
+  return useQuery<T>({
+    queryKey: [path, query],
+    queryFn: ({ signal }) => get<T>(path, query, signal),
+    enabled,
+    refetchInterval: typeof every === "function" ? ({ state }) => every(state.data) : every,
+  });
+}
+
+/** For a question made of several requests, so that each of them is cached by itself. */
+export function cached<T>(path: string, query: Query): Promise<T> {
+  return queries.fetchQuery({ queryKey: [path, query], queryFn: () => get<T>(path, query) });
+}
+
+export function usePages<T>(path: string, query: Query) {
+  return useInfiniteQuery({
+    queryKey: ["pages", path, query],
+    queryFn: ({ pageParam, signal }) => get<Page<T>>(path, { ...query, cursor: pageParam }, signal),
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.next,
+  });
+}
+
+export const useSetup = () =>
+  useQuery({ queryKey: ["/setup"], queryFn: () => get<Setup>("/setup"), staleTime: Infinity, retryOnMount: false });
+export const useIsAdmin = () => useSetup().data?.roles.includes("admin") ?? false;
+export const useStatus = (every: number) => useAnswer<Status>("/status", {}, { every });
+export const runPath = (id: string, part = "") => `/runs/${encodeURIComponent(id)}${part}`;

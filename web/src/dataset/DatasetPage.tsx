@@ -1,0 +1,90 @@
+import { useMemo } from "react";
+import { Link } from "wouter";
+import { here, useParameters } from "../address";
+import type { Dataset } from "../api/answers";
+import { useAnswer } from "../api/queries";
+import { EdgePanel } from "../graph/EdgePanel";
+import { LineageGraph } from "../graph/LineageGraph";
+import { NO_SELECTION, useSelection } from "../graph/selection";
+import { keyOf, refOf } from "../names";
+import { useFilters } from "../parts/fields";
+import { Answer, Loading, Notice, Problem, Pruned } from "../parts/states";
+import { counted } from "../wording";
+import { DatasetPanel } from "./DatasetPanel";
+import { filtered, MOST_TABLES, useNeighbourhood } from "./neighbourhood";
+import { Toolbar } from "./Toolbar";
+
+function Lineage({ focus }: { focus: Dataset }) {
+  const parameters = useParameters();
+  const selection = useSelection(focus);
+  const { data, error, isPlaceholderData } = useNeighbourhood(focus, selection.column, parameters);
+  const [within, job] = [parameters.get("within"), parameters.get("job")];
+  const focusKey = keyOf(focus);
+
+  const staging = useMemo(
+    () =>
+      data && {
+        ...data,
+        graph: filtered(data.graph, focusKey, within, job),
+        // While the next path loads, the last one stays lit.
+        selection: { ...selection, column: data.column },
+        focus: focusKey,
+      },
+    [data, focusKey, within, job, selection],
+  );
+
+  return (
+    <div className="explorer">
+      <title>{`${focus.name} · Upriver`}</title>
+      <div className="stage">
+        <Toolbar graph={data?.graph} />
+        {error ? (
+          <div>
+            <Problem error={error} />
+            {selection.column && (
+              <p className="state">
+                <Link href={here(NO_SELECTION)}>Show the table without this column</Link>
+              </p>
+            )}
+          </div>
+        ) : staging ? (
+          <LineageGraph staging={staging} subject={staging.subject + within + job} busy={isPlaceholderData}>
+            {!staging.graph.edges.length && !staging.graph.columnEdges.length && (
+              <Notice>Nothing feeds or reads this table in this view.</Notice>
+            )}
+            {staging.graph.truncated && (
+              <Notice>Only {MOST_TABLES} tables are drawn. Choose a direction or a smaller depth.</Notice>
+            )}
+            {staging.pathTruncated && <Notice>The column's path goes on beyond what is drawn.</Notice>}
+            {staging.crowded && !selection.column && (
+              <Notice>
+                {counted(staging.graph.datasets.length, "table")}, so columns are folded. Choose one in the panel to
+                trace it.
+              </Notice>
+            )}
+            <Pruned before={staging.graph.prunedBefore} />
+          </LineageGraph>
+        ) : (
+          <Loading />
+        )}
+      </div>
+      {selection.line && data ? (
+        <EdgePanel graph={data.graph} line={selection.line} editable />
+      ) : (
+        <DatasetPanel
+          key={selection.card}
+          place={refOf(selection.card) ?? focus}
+          column={isPlaceholderData ? selection.column : (data?.column ?? null)}
+          isFocus={(selection.card ?? focusKey) === focusKey}
+          graph={isPlaceholderData ? undefined : data?.graph}
+        />
+      )}
+    </div>
+  );
+}
+
+export function DatasetPage() {
+  // The address may hold an alias; the answer has the name that graphs use.
+  const dataset = useAnswer<Dataset>("/dataset", useFilters("namespace", "name"));
+  return <Answer to={dataset}>{(focus) => <Lineage key={keyOf(focus)} focus={focus} />}</Answer>;
+}

@@ -1,0 +1,82 @@
+import { useState } from "react";
+import type { Dataset, Page, Version } from "../api/answers";
+import { useAnswer } from "../api/queries";
+import { choose } from "../graph/selection";
+import { bare } from "../names";
+import { SchemaChanges, TagBadge } from "../parts/badges";
+import { Few } from "../parts/Few";
+import { Section } from "../parts/layout";
+import { RunLink, Time } from "../parts/links";
+import { Answer, Empty } from "../parts/states";
+import { counted } from "../wording";
+
+const WRITES_SEARCHED = 100;
+const FILTER_FROM = 12;
+
+function History({ dataset }: { dataset: Dataset }) {
+  const versions = useAnswer<Page<Version>>("/dataset/versions", { ...bare(dataset), limit: WRITES_SEARCHED });
+  return (
+    <Section title="Schema history">
+      <Answer to={versions}>
+        {({ items, next }) => {
+          const changes = items.filter((version) => version.schemaChange);
+          return (
+            <>
+              <Few of={changes} className="history">
+                {({ time, runId, schemaChange }) => (
+                  <>
+                    <p>
+                      <Time of={time} /> {runId && <RunLink id={runId} />}
+                    </p>
+                    {schemaChange && <SchemaChanges change={schemaChange} />}
+                  </>
+                )}
+              </Few>
+              {!changes.length && !next && <p className="faint">No write changed it.</p>}
+              {next && <p className="faint">Of the latest {WRITES_SEARCHED} writes. Versions has the earlier ones.</p>}
+            </>
+          );
+        }}
+      </Answer>
+    </Section>
+  );
+}
+
+export function Schema({ dataset, chosen }: { dataset: Dataset; chosen?: string | null }) {
+  const [part, setPart] = useState("");
+  const columns = dataset.columns.filter(({ name }) => name.toLowerCase().includes(part.toLowerCase()));
+  if (!dataset.columns.length) return <Empty>No event has named its columns.</Empty>;
+  return (
+    <>
+      <Section title={counted(dataset.columns.length, "column")}>
+        {dataset.columns.length > FILTER_FROM && (
+          <input
+            type="search"
+            aria-label="Find a column"
+            placeholder="Find a column"
+            value={part}
+            onChange={(event) => setPart(event.target.value)}
+          />
+        )}
+        {!columns.length && <Empty>No column has that in its name.</Empty>}
+        <Few key={part} of={columns} first={50} className="schema">
+          {({ name, type, description, inSchema, tags }) => (
+            <button
+              type="button"
+              aria-pressed={name === chosen}
+              title={description ?? undefined}
+              onClick={() => choose(dataset, name === chosen ? null : name)}
+            >
+              <span className="name">{name}</span>
+              {tags.map((tag) => (
+                <TagBadge key={`${tag.key}=${tag.value}`} tag={tag} />
+              ))}
+              <code title={type ?? undefined}>{inSchema ? type : "not in the schema"}</code>
+            </button>
+          )}
+        </Few>
+      </Section>
+      <History dataset={dataset} />
+    </>
+  );
+}

@@ -1,0 +1,54 @@
+import { Link } from "wouter";
+import { here } from "../address";
+import type { Ref, Version } from "../api/answers";
+import { bare } from "../names";
+import { SchemaChanges } from "../parts/badges";
+import { JobLink, RunLink, Time } from "../parts/links";
+import { Paged } from "../parts/Paged";
+import { counted, size } from "../wording";
+
+function Write({ write }: { write: Version }) {
+  const amounts = [
+    write.version && `version ${write.version}`,
+    write.rows !== null && counted(write.rows, "row"),
+    write.bytes !== null && size(write.bytes),
+    ...write.partitions.slice(0, 3),
+  ].filter(Boolean);
+  return (
+    <li>
+      <p>
+        <strong>
+          <Time of={write.time} />
+        </strong>
+        <Link href={here({ at: write.time, since: null, until: null })}>Lineage then</Link>
+      </p>
+      <p>{write.runId ? <RunLink id={write.runId} job={write.job} /> : <JobLink to={write.job} />}</p>
+      <span className="badges">
+        {write.mode && <span className="badge">{write.mode}</span>}
+        {write.pending && <span className="badge running">pending</span>}
+        {!write.confirmed && <span className="badge aborted">unconfirmed</span>}
+        {write.mappingChanged && <span className="badge rewritten">lineage changed</span>}
+        <span className="faint">{amounts.join(" · ")}</span>
+      </span>
+      {write.schemaChange && <SchemaChanges change={write.schemaChange} />}
+    </li>
+  );
+}
+
+export function Versions({ dataset }: { dataset: Ref }) {
+  return (
+    <Paged<Version>
+      path="/dataset/versions"
+      query={{ ...bare(dataset), limit: 30 }}
+      empty="No write of it was reported."
+    >
+      {(writes) => (
+        <ul className="history">
+          {writes.map((write) => (
+            <Write key={`${write.time}${write.runId}${write.job?.name}`} write={write} />
+          ))}
+        </ul>
+      )}
+    </Paged>
+  );
+}

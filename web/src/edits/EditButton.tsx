@@ -1,0 +1,71 @@
+import { useMutation } from "@tanstack/react-query";
+import { type FormEvent, type ReactNode, useState } from "react";
+import { createPortal } from "react-dom";
+import { post } from "../api/client";
+import { queries, useIsAdmin } from "../api/queries";
+import { sentence } from "../wording";
+
+type Props = {
+  label: ReactNode;
+  title: string;
+  /** The body for `POST /edits`, less the reason. It throws if the form lacks something. */
+  edit: (form: FormData) => object;
+  className?: string;
+  children?: ReactNode;
+};
+
+function showModal(dialog: HTMLDialogElement | null) {
+  if (dialog && !dialog.open) dialog.showModal();
+}
+
+function EditDialog({ title, edit, children, onClose }: Omit<Props, "label"> & { onClose: () => void }) {
+  const saving = useMutation({
+    mutationFn: async (form: FormData) => post("/edits", { ...edit(form), reason: form.get("reason") }),
+    onSuccess: () => {
+      onClose();
+      queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "layout" });
+    },
+  });
+
+  function submit(event: FormEvent<HTMLFormElement>) {
+    event.preventDefault();
+    saving.mutate(new FormData(event.currentTarget));
+  }
+
+  return createPortal(
+    <dialog ref={showModal} aria-label={title} onClose={onClose}>
+      <form onSubmit={submit}>
+        <h2 className="name">{title}</h2>
+        {children}
+        <label className="field">
+          <span>Reason</span>
+          <input name="reason" required autoComplete="off" />
+        </label>
+        {saving.error && <p role="alert">{sentence(saving.error.message)}</p>}
+        <p className="actions">
+          <button type="button" onClick={(event) => event.currentTarget.closest("dialog")?.close()}>
+            Cancel
+          </button>
+          <button type="submit" className="primary" disabled={saving.isPending}>
+            Save
+          </button>
+        </p>
+      </form>
+    </dialog>,
+    document.body,
+  );
+}
+
+/** Only admins see it. */
+export function EditButton({ label, className, ...dialog }: Props) {
+  const [open, setOpen] = useState(false);
+  if (!useIsAdmin()) return null;
+  return (
+    <>
+      <button type="button" className={className} title={dialog.title} onClick={() => setOpen(true)}>
+        {label}
+      </button>
+      {open && <EditDialog {...dialog} onClose={() => setOpen(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,40 @@
+import type { ColumnRef } from "../api/answers";
+import { Share } from "../parts/badges";
+import { Few } from "../parts/Few";
+import { DatasetLink, JobLink, None, RunLink, Time } from "../parts/links";
+import { number } from "../wording";
+
+const TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
+
+/** A report's value, shown by its shape and its field's name, so that a new report needs no work here. */
+export function Cell({ field, value }: { field: string; value: unknown }) {
+  if (value === null || value === undefined) return <None />;
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "number") return field === "share" ? <Share of={value} /> : number(value);
+  if (typeof value === "string") {
+    if (field === "runId") return <RunLink id={value} />;
+    return TIME.test(value) ? <Time of={value} /> : value;
+  }
+  if (Array.isArray(value)) {
+    if (!value.length) return <None />;
+    return (
+      <Few of={value} first={5} className={field === "path" ? "cell path" : "cell"}>
+        {(item) => <Cell field={field} value={item} />}
+      </Few>
+    );
+  }
+  if (typeof (value as ColumnRef).namespace === "string" && typeof (value as ColumnRef).name === "string") {
+    const place = value as ColumnRef;
+    return field.startsWith("job") ? <JobLink to={place} /> : <DatasetLink to={place} />;
+  }
+  const entries = Object.entries(value);
+  if (!entries.length) return <None />;
+  return entries.map(([key, inner]) => (
+    <div key={key} className="entry">
+      <span className="faint">{key}</span>
+      <div>
+        <Cell field={key} value={inner} />
+      </div>
+    </div>
+  ));
+}

@@ -1,0 +1,101 @@
+import { Link } from "wouter";
+import { queryString, runAddress } from "../address";
+import type { Job, Ref, RunItem } from "../api/answers";
+import { useAnswer } from "../api/queries";
+import { shortJob } from "../names";
+import { StateBadge } from "../parts/badges";
+import { Code, FacetList } from "../parts/code";
+import { Few } from "../parts/Few";
+import { useFilters } from "../parts/fields";
+import { Facts, Heading, Section } from "../parts/layout";
+import { DatasetLink } from "../parts/links";
+import { Paged } from "../parts/Paged";
+import { RunTable } from "../parts/RunTable";
+import { Answer, Empty } from "../parts/states";
+import { duration, moment } from "../wording";
+
+function Tables({ title, tables }: { title: string; tables: Ref[] }) {
+  return (
+    <Section title={title}>
+      {tables.length ? (
+        <Few of={tables}>
+          {(table) => (
+            <>
+              <DatasetLink to={table} /> <span className="reach-note faint">{!table.hidden && table.namespace}</span>
+            </>
+          )}
+        </Few>
+      ) : (
+        <Empty>Nothing in current lineage.</Empty>
+      )}
+    </Section>
+  );
+}
+
+function Durations({ runs }: { runs: RunItem[] }) {
+  const longest = Math.max(1, ...runs.map((run) => run.durationMs ?? 0));
+  return (
+    <div className="durations">
+      {runs.toReversed().map((run) => (
+        <Link
+          key={run.runId}
+          href={runAddress(run.runId)}
+          tabIndex={-1}
+          className={run.state.toLowerCase()}
+          style={{ height: `${(100 * (run.durationMs ?? 0)) / longest}%` }}
+          title={`${moment(run.startedAt ?? "")}: ${run.state.toLowerCase()}, ${duration(run.durationMs)}`}
+        />
+      ))}
+    </div>
+  );
+}
+
+function JobView({ job }: { job: Job }) {
+  const filter = { job: job.name, jobNamespace: job.namespace };
+  return (
+    <div className="page">
+      <Heading kind={`Job in ${job.namespace}`} title={shortJob(job.name)}>
+        {job.latestRun && <StateBadge state={job.latestRun.state} />}
+        {job.retired && <span className="badge">Retired</span>}
+      </Heading>
+      <Facts
+        inline
+        of={{
+          "Full name": shortJob(job.name) !== job.name && job.name,
+          Producer: job.integration,
+          Type: job.type,
+          Owners: job.owners.join(", "),
+        }}
+      />
+      <div className="columns">
+        <Tables title="Reads" tables={job.inputs} />
+        <Tables title="Writes" tables={job.outputs} />
+      </div>
+      {job.sql && (
+        <Section title="SQL">
+          <Code>{job.sql}</Code>
+        </Section>
+      )}
+      <Section title="Runs" aside={<Link href={`/events${queryString(filter)}`}>Events</Link>}>
+        <Paged<RunItem> path="/runs" query={{ ...filter, limit: 30 }} empty="It has no runs.">
+          {(runs) => (
+            <>
+              {runs.length > 3 && <Durations runs={runs} />}
+              <RunTable runs={runs} />
+            </>
+          )}
+        </Paged>
+      </Section>
+      {Object.keys(job.facets).length > 0 && (
+        <Section title="Facets">
+          <FacetList facets={job.facets} />
+        </Section>
+      )}
+    </div>
+  );
+}
+
+export function JobPage() {
+  const job = useAnswer<Job>("/job", useFilters("namespace", "name"));
+  return <Answer to={job}>{(found) => <JobView job={found} />}</Answer>;
+}

@@ -1,0 +1,32 @@
+import type { ColumnRef, Ref } from "./api/answers";
+
+/** A name may hold any character, so its parts are never simply joined. */
+export const keyOf = ({ namespace, name }: Ref) => JSON.stringify([namespace, name]);
+export const columnKey = ({ namespace, name, column }: ColumnRef) => JSON.stringify([namespace, name, column]);
+export const bare = ({ namespace, name }: Ref) => ({ namespace, name });
+
+/** Keys come back from the address bar, where anything may have happened to them. */
+export function refOf(key: string | null): Ref | null {
+  try {
+    const [namespace, name] = JSON.parse(key ?? "");
+    return typeof namespace === "string" && typeof name === "string" ? { namespace, name } : null;
+  } catch {
+    return null;
+  }
+}
+
+export function distinct<T>(items: T[], key: (item: T) => string): T[] {
+  return [...new Map(items.map((item) => [key(item), item])).values()];
+}
+
+/** Spark names an execution `application.command_that_runs_it.table`; the middle says least. */
+export function shortJob(name: string): string {
+  const [application, command, ...table] = name.split(".");
+  if (!command || !table.length || command.length < 16) return name;
+  return `${application} › ${table.join(".")}`;
+}
+
+/** The end of a path tells datasets apart. */
+export function shortDataset(name: string, most: number): string {
+  return name.length > most ? `…${name.slice(1 - most)}` : name;
+}

@@ -1,0 +1,28 @@
+import type { RunItem } from "../api/answers";
+import { duration } from "../wording";
+import { StateBadge } from "./badges";
+import { Table } from "./layout";
+import { None, RunLink, Time } from "./links";
+
+export function RunTable({ runs }: { runs: RunItem[] }) {
+  return (
+    <Table heads={["State", "Run", "Started", "Took", "User"]}>
+      {runs.map((run) => (
+        <tr key={run.runId}>
+          <td>
+            <StateBadge state={run.state} />
+          </td>
+          <td className="wide">
+            <RunLink id={run.runId} job={run.job} />
+            {run.error && <p className="error-line">{run.error}</p>}
+          </td>
+          <td>
+            <Time of={run.startedAt} />
+          </td>
+          <td className="figure">{duration(run.durationMs)}</td>
+          <td className="figure">{run.user ?? <None />}</td>
+        </tr>
+      ))}
+    </Table>
+  );
+}

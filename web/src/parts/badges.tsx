@@ -1,0 +1,63 @@
+import { Ban, CircleCheck, CircleDashed, CirclePlay, CircleX, TagIcon } from "lucide-react";
+import type { SchemaChange, State, Tag } from "../api/answers";
+import { percent, spaced } from "../wording";
+
+const STATE_ICONS = {
+  COMPLETED: CircleCheck,
+  FAILED: CircleX,
+  ABORTED: Ban,
+  RUNNING: CirclePlay,
+  UNKNOWN: CircleDashed,
+};
+
+export function StateBadge({ state }: { state: State }) {
+  const Icon = STATE_ICONS[state];
+  return (
+    <span className={`badge ${state.toLowerCase()}`}>
+      <Icon /> {spaced(state)}
+    </span>
+  );
+}
+
+export function TagBadge({ tag }: { tag: Tag }) {
+  const from = tag.path[0];
+  return (
+    <span
+      className={tag.inherited ? "badge tag inherited" : "badge tag"}
+      title={tag.inherited && from ? `Inherited from ${from.name}.${from.column ?? "*"}` : undefined}
+    >
+      <TagIcon /> {tag.value ? `${tag.key}=${tag.value}` : tag.key}
+    </span>
+  );
+}
+
+export function Share({ of }: { of: number }) {
+  return (
+    <span className="share">
+      <span className="bar">
+        <span style={{ width: percent(of) }} />
+      </span>
+      {percent(of)}
+    </span>
+  );
+}
+
+const MOST_CHANGES = 24;
+
+export function SchemaChanges({ change }: { change: SchemaChange }) {
+  const changes = [
+    ...change.added.map((column) => ["added", `+ ${column}`]),
+    ...change.removed.map((column) => ["removed", `− ${column}`]),
+    ...change.retyped.map(({ column, before, after }) => ["rewritten", `${column}: ${before} → ${after}`]),
+  ];
+  return (
+    <span className="badges">
+      {changes.slice(0, MOST_CHANGES).map(([kind, text]) => (
+        <span key={text} className={`badge ${kind}`}>
+          {text}
+        </span>
+      ))}
+      {changes.length > MOST_CHANGES && <span className="faint">and {changes.length - MOST_CHANGES} more</span>}
+    </span>
+  );
+}

@@ -1,0 +1,69 @@
+import { X } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import type { Graph } from "../api/answers";
+import { EdgePanel } from "../graph/EdgePanel";
+import { ColumnFlows } from "../graph/FlowList";
+import { pathThrough } from "../graph/graphs";
+import { LineageGraph } from "../graph/LineageGraph";
+import type { Mark } from "../graph/scene";
+import { unchoose, useSelection } from "../graph/selection";
+import { columnKey, refOf } from "../names";
+import { DatasetLink } from "../parts/links";
+import { Empty } from "../parts/states";
+
+type Props = {
+  graph: Graph;
+  marks?: Map<string, Mark> /** The panel while nothing is chosen. */;
+  children?: ReactNode;
+};
+
+export function RunGraph({ graph, marks, children }: Props) {
+  const selection = useSelection(null);
+  const staging = useMemo(() => {
+    const path = selection.column ? pathThrough(graph, columnKey(selection.column)) : [];
+    return { graph, selection, path, marks, columns: true };
+  }, [graph, selection, marks]);
+  const table = refOf(selection.card);
+
+  const panel = selection.line ? (
+    <EdgePanel graph={graph} line={selection.line} />
+  ) : table ? (
+    <aside className="panel" aria-label="Chosen">
+      <header>
+        <p className="kind">{table.namespace}</p>
+        <button type="button" className="icon close" aria-label="Close" onClick={unchoose}>
+          <X />
+        </button>
+        <h2>
+          <DatasetLink to={selection.column ?? table} />
+        </h2>
+      </header>
+      <div className="body">
+        {selection.column ? (
+          <ColumnFlows graph={graph} column={selection.column} />
+        ) : (
+          <Empty>Choose a column to follow it through this run.</Empty>
+        )}
+      </div>
+    </aside>
+  ) : (
+    (children ?? (
+      <aside className="panel" aria-label="Chosen">
+        <Empty>Choose a column to light its path, or an edge to see its expression.</Empty>
+      </aside>
+    ))
+  );
+
+  return (
+    <div className="explorer">
+      <div className="stage">
+        {graph.datasets.length ? (
+          <LineageGraph staging={staging} subject="run" />
+        ) : (
+          <Empty>This run reported no tables.</Empty>
+        )}
+      </div>
+      {panel}
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+import { usePathname } from "wouter/use-browser-location";
+import type { Graph, Run } from "../api/answers";
+import { runPath, useAnswer } from "../api/queries";
+import { NO_SELECTION } from "../graph/selection";
+import { shortJob } from "../names";
+import { StateBadge } from "../parts/badges";
+import { Facts, Heading, Tabs, useTab } from "../parts/layout";
+import { JobLink, RunLink, Time } from "../parts/links";
+import { Answer } from "../parts/states";
+import { duration } from "../wording";
+import { Changes } from "./Changes";
+import { Overview } from "./Overview";
+import { PlanView } from "./PlanView";
+import { RunEvents } from "./RunEvents";
+import { RunGraph } from "./RunGraph";
+import { TaintView } from "./TaintView";
+
+const TABS = ["overview", "lineage", "plan", "changes", "taint", "events"] as const;
+const TAB_STATE = { ...NO_SELECTION, open: null, step: null, operator: null, against: null, bad: null };
+
+function RunLineage({ run }: { run: Run }) {
+  const graph = useAnswer<Graph>(runPath(run.runId, "/lineage"));
+  return <Answer to={graph}>{(found) => <RunGraph graph={found} />}</Answer>;
+}
+
+const VIEWS = {
+  overview: Overview,
+  lineage: RunLineage,
+  plan: PlanView,
+  changes: Changes,
+  taint: TaintView,
+  events: RunEvents,
+};
+
+function RunView({ run }: { run: Run }) {
+  const tab = useTab(TABS);
+  const View = VIEWS[tab];
+  return (
+    <div className="run">
+      <div className="masthead">
+        <Heading title={run.job ? shortJob(run.job.name) : run.runId}>
+          <StateBadge state={run.state} />
+        </Heading>
+        <Facts
+          inline
+          of={{
+            Run: <span className="id">{run.runId}</span>,
+            Job: run.job && <JobLink to={run.job} />,
+            Started: run.startedAt && <Time of={run.startedAt} />,
+            Took: run.durationMs !== null && duration(run.durationMs),
+            User: run.user,
+            "Step of": run.parentRunId && <RunLink id={run.parentRunId} />,
+          }}
+        />
+        <Tabs tabs={TABS} current={tab} clearing={TAB_STATE} />
+      </div>
+      <div className="view">
+        <View run={run} />
+      </div>
+    </div>
+  );
+}
+
+export function RunPage() {
+  const id = decodeURIComponent(usePathname().slice("/runs/".length));
+  const run = useAnswer<Run>(runPath(id), {}, { every: (found) => found?.state === "RUNNING" && 5000 });
+  return <Answer to={run}>{(found) => <RunView run={found} />}</Answer>;
+}

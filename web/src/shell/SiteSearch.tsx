@@ -1,0 +1,13 @@
+import { navigate } from "wouter/use-browser-location";
+import { queryString } from "../address";
+import { Finder, foundAddress } from "../parts/Finder";
+
+export function SiteSearch() {
+  return (
+    <Finder
+      label="Search tables, columns and jobs"
+      onPick={(found) => navigate(foundAddress(found))}
+      onEnter={(q) => navigate(`/search${queryString({ q })}`)}
+    />
+  );
+}
