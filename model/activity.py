@@ -140,7 +140,7 @@ def _add_output(
         write.confirmed = write.counted or change == "RENAME" or not mapping.mapping.unexplained
     activity.add(write, mapping)
 
-    if output.previous and output.previous not in derivation.outputs:
+    if output.previous and output.previous not in derivation.outputs and run.kind != "job":
         nothing = keyed(Mapping(output.previous))
         if all(other.mapping != nothing.key for other in activity.writes):
             activity.add(replace(blank, dataset=name_key(output.previous), mapping=nothing.key, mode="drop"), nothing)

@@ -96,9 +96,9 @@ class Derivation:
         schema: tuple[Field, ...] = output.usage.value("schema") or ()
         if output.change == "ALTER":
             return keyed(Mapping(output.target, schema=schema))
-        if output.previous:
-            return keyed(self._renamed(output.previous, output.target, schema))
         reported = self._reported(output, schema)
+        if output.previous:
+            return united(reported.mapping, self._renamed(output.previous, output.target, schema))
         if not reported.mapping.unexplained or self.run.declared:
             return reported
         if PLAN_FACET in self.run.facets and len(self.outputs) == 1 and self._plan:
