@@ -83,8 +83,7 @@ def _witnesses(db: sqlite3.Connection) -> Iterator[str | None]:
     """The runs whose events are the latest word on a dataset's names, read-only schema, owners and tags."""
     for key, stored in db.execute("SELECT key, record FROM datasets"):
         record = _read_dataset(stored)
-        in_use = bool(record.schema_from) or db.execute("SELECT 1 FROM job_reads WHERE source = ?", (key,)).fetchone()
-        topics = ("link:", "tags:", "facet:ownership", *(("schema:",) if in_use and not record.schema_from else ()))
+        topics = ("link:", "spelling:", "tags:", "facet:ownership", *(() if record.schema_from else ("schema:",)))
         yield from (fact.run for topic, fact in record.facts.items() if topic.startswith(topics))
         rows = db.execute("SELECT record FROM names WHERE dataset = ?", (key,))
         names = [read_known(known) for (known,) in rows]
