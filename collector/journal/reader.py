@@ -1,7 +1,7 @@
 """Reads the journal, beside its writer and from any process."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -29,12 +29,15 @@ class Entry(NamedTuple):
     size: int
     frame: bytes
     sections: list[bytes]
+    damage: str | None = None
 
     @property
     def body(self) -> bytes:
         return filled(self.frame, self.sections)
 
     def event(self) -> Event:
+        if self.damage:
+            raise ValueError(f"the journal's row {self.seq} is damaged: {self.damage}")
         return parse(self.frame.replace(HOLE, b"0"), self.digest, self.sections)
 
     @property
@@ -112,7 +115,7 @@ class JournalReader:
                 ORDER BY time, kind, digest""",
             (packed_run(run), up_to, PRUNED),
         )
-        return map(self._entry, rows)
+        return self._intact(rows)
 
     def count_of_run(self, run: str) -> int:
         query = "SELECT count(*) FROM events WHERE run = ? AND kind != ?"
@@ -121,11 +124,11 @@ class JournalReader:
     def by_id(self, identifier: str) -> Entry | None:
         if not (place := _place(identifier)):
             return None
-        row = self._db.execute(f"{_COLUMNS} WHERE time = ? AND digest = ? AND kind != ?", (*place, PRUNED)).fetchone()
-        return self._entry(row) if row else None
+        rows = self._db.execute(f"{_COLUMNS} WHERE time = ? AND digest = ? AND kind != ?", (*place, PRUNED)).fetchall()
+        return next(self._intact(rows), None)
 
     def edits(self) -> list[Entry]:
-        return [self._entry(row) for row in self._db.execute(f"{_COLUMNS} WHERE run IS NULL AND kind = ?", (EDIT,))]
+        return list(self._intact(self._db.execute(f"{_COLUMNS} WHERE run IS NULL AND kind = ?", (EDIT,))))
 
     def select(self, selection: Selection, *, newest_first: bool, after: str | None = None) -> Iterator[Entry]:
         """In order of event time, from the event after the one with a given id."""
@@ -144,7 +147,7 @@ class JournalReader:
                 ORDER BY time {order}, digest {order}""",
             (since, until, *start, selection.min_size, selection.max_size, str(kinds)),
         )
-        return map(self._entry, rows)
+        return self._intact(rows)
 
     def _choose(self, ids: list[str]) -> None:
         self._db.execute("CREATE TEMP TABLE IF NOT EXISTS chosen (seq INTEGER PRIMARY KEY)")
@@ -178,7 +181,14 @@ class JournalReader:
     def _entry(self, row: tuple[int, int, bytes, int, bytes | None, int, bytes, bytes]) -> Entry:
         if row[3] == PRUNED:
             return Entry(*row[:6], b"", [])
-        return Entry(*row[:6], self._decompress(row[6]), self._fillings(row[7]))
+        try:
+            return Entry(*row[:6], self._decompress(row[6]), self._fillings(row[7]))
+        except (zstandard.ZstdError, ValueError, TypeError) as error:
+            return Entry(*row[:6], b"", [], str(error))
+
+    def _intact(self, rows: Iterable[Any]) -> Iterator[Entry]:
+        """Only the projector is given damaged entries. It sets them aside, which shows them in the status."""
+        return (entry for entry in map(self._entry, rows) if not entry.damage)
 
     def _fillings(self, pieces: bytes) -> list[bytes]:
         cached = self._pieces.get

@@ -5,7 +5,7 @@ The ledger is derived, like the graph. Deleting it rebuilds both.
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -59,6 +59,14 @@ pack = msgspec.msgpack.Encoder().encode
 def discard(file: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
         Path(f"{file}{suffix}").unlink(missing_ok=True)
+
+
+def is_damaged(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file, timeout=30)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
+    except sqlite3.DatabaseError as error:
+        return not isinstance(error, sqlite3.OperationalError)
 
 
 def read_only(file: Path) -> sqlite3.Connection:

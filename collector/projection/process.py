@@ -71,6 +71,11 @@ class Projection:
                     log.warning("%s", complaint)
                 self._report(attached=False, trouble=complaint)
                 time.sleep(0.5)
+            except sqlite3.DatabaseError:
+                if not ledgers.is_damaged(file := self._folder / ledgers.FILE):
+                    raise
+                log.warning("%s is damaged; making it again", file)
+                ledgers.discard(file)
             finally:
                 self._neo4j.submit(int).result()
                 if ledger:

@@ -91,6 +91,9 @@ class Projector:
                 raise
             except Exception as error:
                 self._ledger.db.rollback()
+                # Just this class stands for a damaged file, which is no event's fault.
+                if type(error) is sqlite3.DatabaseError:
+                    raise
                 if (batch := len(entries or stale) // 2) == 0:
                     self._blame(entries, stale, error)
                     batch = 1
