@@ -6,7 +6,7 @@ import { CsvButton } from "../parts/fields";
 import { Section } from "../parts/layout";
 import { DatasetLink, JobLink } from "../parts/links";
 import { Answer, Empty, Notice } from "../parts/states";
-import { counted } from "../wording";
+import { counted, number } from "../wording";
 
 function Reach({ effect, possible, distance }: { effect: Effect; possible?: boolean; distance?: number }) {
   return (
@@ -27,13 +27,17 @@ export function ImpactView({ place }: { place: ColumnRef }) {
       {({ items, datasets, jobs, owners, truncated }) => {
         if (!items.length && !datasets.length)
           return <Empty>A change to {place.column ?? "this table"} reaches nothing.</Empty>;
-        const columns = items.filter((item) => item.column);
+        const columns = items
+          .filter((item) => item.column)
+          .sort((one, other) => Number(one.possible) - Number(other.possible));
+        const doubtful = columns.filter((item) => item.possible).length;
         return (
           <>
             <p className="summary">
               <span>
                 Today a change to <b className="name">{place.column ?? "this table"}</b> reaches{" "}
                 {counted(columns.length, "column")} in {counted(datasets.length, "table")}.
+                {doubtful > 0 && ` For ${number(doubtful)} of them it is uncertain, as the path crosses a gap.`}
               </span>
               <CsvButton path="/impact" query={query} file="impact.csv" />
             </p>

@@ -4,7 +4,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { Query } from "../address";
 import type { ColumnEdge, ColumnRef, Graph, Ref } from "../api/answers";
 import { cached } from "../api/queries";
-import { among, merged, type Side, trimmed } from "../graph/graphs";
+import { among, ENDS, merged, type Side, trimmed } from "../graph/graphs";
 import type { Card } from "../graph/scene";
 import { bare, keyOf, refOf } from "../names";
 
@@ -22,7 +22,7 @@ export type Neighbourhood = {
   path: ColumnEdge[];
   /** The column that `path` is about, spelled as the graph spells it. */
   column: ColumnRef | null;
-  columns: boolean;
+  detailed: Set<string>;
   /** Columns were left out because there are too many tables. */
   crowded: boolean;
   pathTruncated: boolean;
@@ -52,6 +52,29 @@ function wishOf(focus: Ref, column: ColumnRef | null, parameters: URLSearchParam
   };
 }
 
+/** For each card that a walk reached, how many of its neighbours are not drawn. */
+function beyondOf(looks: { walk: Walk; wider: Graph }[], shown: Set<string>): Neighbourhood["beyond"] {
+  const beyond: Neighbourhood["beyond"] = new Map([...shown].map((key) => [key, {}]));
+  for (const { walk, wider } of looks) {
+    for (const side of walk.sides) {
+      const [near, far] = ENDS[side];
+      const leaving = Map.groupBy(wider.edges, (edge) => keyOf(edge[near]));
+      for (const key of trimmed(wider, [side], walk.depth).datasets.map(keyOf)) {
+        const neighbours = new Set(leaving.get(key)?.map((edge) => keyOf(edge[far])));
+        beyond.set(key, { ...beyond.get(key), [side]: [...neighbours].filter((other) => !shown.has(other)).length });
+      }
+    }
+  }
+  return beyond;
+}
+
+/** The API takes a column's name in any case. */
+function respelled(place: ColumnRef, graph: Graph): ColumnRef {
+  const names = graph.datasets.find((dataset) => keyOf(dataset) === keyOf(place))?.columns ?? [];
+  if (names.some((name) => name === place.column)) return place;
+  return { ...place, column: names.find((name) => name.toLowerCase() === place.column?.toLowerCase()) ?? place.column };
+}
+
 async function fetched({ walks, column, time, tracing, tablesOnly }: Wish): Promise<Neighbourhood> {
   const ask = ({ start, sides, depth }: Walk, more: Query) =>
     cached<Graph>("/graph", { ...start, ...time, direction: directionOf(sides), depth, ...more });
@@ -66,8 +89,9 @@ async function fetched({ walks, column, time, tracing, tablesOnly }: Wish): Prom
   ]);
 
   const paths = path ? [path] : [];
-  const tables = merged([...looks.map(({ drawn }) => drawn), ...paths]);
-  const crowded = !tablesOnly && tables.datasets.length > MOST_TABLES_WITH_COLUMNS;
+  const walked = merged(looks.map(({ drawn }) => drawn));
+  const tables = merged([walked, ...paths]);
+  const crowded = !tablesOnly && walked.datasets.length > MOST_TABLES_WITH_COLUMNS;
   const columns = !tablesOnly && !crowded;
   const detailed = columns ? await Promise.all(walks.map((walk) => ask(walk, { columns: true }))) : [];
 
@@ -75,35 +99,14 @@ async function fetched({ walks, column, time, tracing, tablesOnly }: Wish): Prom
   const shown = new Set([...kept].slice(0, MOST_TABLES));
   const graph = among(merged([tables, ...detailed]), (dataset) => shown.has(keyOf(dataset)));
 
-  const beyond: Neighbourhood["beyond"] = new Map([...shown].map((key) => [key, {}]));
-  for (const { walk, wider } of looks) {
-    for (const side of walk.sides) {
-      const [near, far] = side === "upstream" ? (["target", "source"] as const) : (["source", "target"] as const);
-      const leaving = Map.groupBy(wider.edges, (edge) => keyOf(edge[near]));
-      for (const key of trimmed(wider, [side], walk.depth).datasets.map(keyOf)) {
-        const unseen = new Set(
-          leaving
-            .get(key)
-            ?.map((edge) => keyOf(edge[far]))
-            .filter((other) => !shown.has(other)),
-        );
-        beyond.set(key, { ...beyond.get(key), [side]: unseen.size });
-      }
-    }
-  }
-
-  const known = column && graph.datasets.find((dataset) => keyOf(dataset) === keyOf(column))?.columns;
-  const spelled = known?.includes(column?.column ?? "")
-    ? undefined
-    : known?.find((name) => name.toLowerCase() === column?.column?.toLowerCase());
   return {
     graph: { ...graph, truncated: kept.size > shown.size },
     path: path?.columnEdges ?? [],
-    column: column && { ...column, column: spelled ?? column.column },
-    columns,
+    column: column && respelled(column, graph),
+    detailed: new Set(detailed.flatMap((part) => part.datasets.map(keyOf))),
     crowded,
     pathTruncated: path?.truncated ?? false,
-    beyond,
+    beyond: beyondOf(looks, shown),
     subject: JSON.stringify([walks[0], time, tablesOnly]),
   };
 }

@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import type { ColumnEdge, ColumnRef, Graph } from "../api/answers";
 import { columnKey } from "../names";
 import { Few } from "../parts/Few";
@@ -10,7 +11,7 @@ import { lineId } from "./scene";
 import { chooseLine } from "./selection";
 
 /** Edges as buttons, which is how the keyboard reaches them. */
-export function FlowList({ flows, label }: { flows: ColumnEdge[]; label: (edge: ColumnEdge) => string }) {
+export function FlowList({ flows, label }: { flows: ColumnEdge[]; label: (edge: ColumnEdge) => ReactNode }) {
   return (
     <Few of={flows} first={8} className="flows">
       {(edge) => (
@@ -23,7 +24,13 @@ export function FlowList({ flows, label }: { flows: ColumnEdge[]; label: (edge: 
 }
 
 const placeName = ({ name, column, hidden }: ColumnRef) =>
-  hidden ? "hidden" : column ? `${name}.${column}` : `rows of ${name}`;
+  hidden ? (
+    "hidden"
+  ) : (
+    <>
+      {column ?? "all rows"} <small>{name}</small>
+    </>
+  );
 
 /** One column's own edges, and its gap if it has one. */
 export function ColumnFlows({ graph, column }: { graph: Graph; column: ColumnRef }) {

@@ -1,5 +1,6 @@
 import { type Edge, type EdgeProps, ReactFlowProvider } from "@xyflow/react";
 import { memo, type ReactNode, useEffect, useMemo } from "react";
+import { columnKey } from "../names";
 import { Loading, Notice, Problem } from "../parts/states";
 import { Canvas, placed } from "./Canvas";
 import { boxOf, plotted, type Route, routeOf } from "./geometry";
@@ -45,15 +46,19 @@ type Props = {
   staging: Staging;
   /** The camera frames the graph anew when this changes. */
   subject: string;
-  /** The card that stays in place when the layout changes. */
-  anchor?: string;
+
   busy?: boolean;
   /** Notices, which float over the graph. */
   children?: ReactNode;
 };
 
-export function LineageGraph({ staging, subject, anchor, busy, children }: Props) {
-  const content = useMemo(() => ({ ...plotted(staged(staging)), subject }), [staging, subject]);
+export function LineageGraph({ staging, subject, busy, children }: Props) {
+  const content = useMemo(() => {
+    const scene = staged(staging);
+    const { column } = staging.selection;
+    const lit = new Set(scene.cards.filter((card) => !card.dim).map((card) => card.id));
+    return { ...plotted(scene), subject, spotlight: column ? { name: columnKey(column), nodes: lit } : undefined };
+  }, [staging, subject]);
   const { ready, error, busy: arranging } = useLayout(content);
   const { nodes, edges } = useMemo(() => {
     if (!ready) return { nodes: [], edges: [] };
@@ -92,7 +97,8 @@ export function LineageGraph({ staging, subject, anchor, busy, children }: Props
           nodeTypes={NODE_TYPES}
           edgeTypes={EDGE_TYPES}
           subject={ready?.content.subject ?? ""}
-          anchor={anchor ?? staging.selection.card ?? undefined}
+          anchor={staging.selection.card ?? undefined}
+          spotlight={ready?.content.spotlight}
           onEdgeClick={(_, edge) => chooseLine(edge.id)}
           onPaneClick={unchoose}
         />

@@ -74,7 +74,7 @@ export const TableCard = memo(({ data: { card } }: NodeProps<CardNode>) => {
         onClick={() => choose(dataset, null)}
       >
         {dataset.hidden ? <EyeOff /> : <Table2 />}
-        <strong>{dataset.hidden ? "Hidden table" : shortDataset(dataset.name, 24)}</strong>
+        <strong>{dataset.hidden ? "Hidden table" : shortDataset(dataset.name, 22)}</strong>
         <small>{dataset.hidden ? "outside your namespaces" : dataset.namespace}</small>
       </button>
       {card.selfFed && (

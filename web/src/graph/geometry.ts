@@ -3,7 +3,7 @@
 import type { Arrangement, Box, Outline, Point } from "./layout";
 import type { Card, End, Line, Scene } from "./scene";
 
-const WIDTH = 216;
+const WIDTH = 204;
 const HEAD = 46;
 const ROW = 22;
 const PADDING = 4;
@@ -32,7 +32,8 @@ export function plotted(scene: Scene): Plot {
     boxes: cards.map((card) => ({ width: WIDTH, height: heightOf(card) })),
     joins: sorted.map(([, ends]) => ends),
     direction: "LR",
-    gap: cards.length > 60 ? 180 : 96,
+    // A few cards leave room to spread their lines, and very many need it.
+    gap: cards.length <= 4 || cards.length > 100 ? 180 : 76,
   };
   return { scene, outline, places, joins: new Map(sorted.map(([pair], place) => [pair, place])) };
 }
@@ -45,7 +46,12 @@ const heightAt = (box: Box, { row }: End) => box.y + (row < 0 ? HEAD / 2 : HEAD 
 const bend = (from: Point, to: Point) =>
   `C${(from.x + to.x) / 2},${from.y} ${(from.x + to.x) / 2},${to.y} ${to.x},${to.y}`;
 
-export function routeOf(plot: Plot, arrangement: Arrangement, { from, to }: Line): Route | undefined {
+function alongBend(from: Point, to: Point, t: number): Point {
+  const [across, down] = [1.5 * t * (1 - t) + t ** 3, t * t * (3 - 2 * t)];
+  return { x: from.x + (to.x - from.x) * across, y: from.y + (to.y - from.y) * down };
+}
+
+export function routeOf(plot: Plot, arrangement: Arrangement, { from, to, mark }: Line): Route | undefined {
   const [source, target] = [boxOf(plot, arrangement, from.card), boxOf(plot, arrangement, to.card)];
   if (!source || !target) return undefined;
   const start = { x: source.x + WIDTH, y: heightAt(source, from) };
@@ -73,7 +79,7 @@ export function routeOf(plot: Plot, arrangement: Arrangement, { from, to }: Line
     path += `${bend(at, { x: x - half, y: y + spread })} H${x + half}`;
     at = { x: x + half, y: y + spread };
   }
-  // Lines cross halfway, so their signs stand further on, where they have drawn apart.
-  const middle = { x: at.x + (tip.x - at.x) * 0.658, y: at.y + (tip.y - at.y) * 0.784 };
+  // Lines cross halfway, so signs stand further on. A removed line tends to run beside its successor; its sign stands before.
+  const middle = alongBend(at, tip, mark === "removed" ? 0.4 : 0.7);
   return { path: path + bend(at, tip), middle, tip, backwards };
 }

@@ -5,6 +5,9 @@ import { columnKey, distinct, keyOf } from "../names";
 
 export type Side = "upstream" | "downstream";
 
+/** The near and the far end of an edge, when walking to that side. */
+export const ENDS = { upstream: ["target", "source"], downstream: ["source", "target"] } as const;
+
 const jobKey = (job: Ref | null) => (job ? keyOf(job) : "");
 export const edgeKey = (edge: Edge) => keyOf(edge.source) + keyOf(edge.target) + jobKey(edge.job);
 export const flowKey = (edge: ColumnEdge) =>
@@ -53,7 +56,7 @@ export function trimmed(graph: Graph, sides: Side[], depth: number): Graph {
   const reached = new Set(start);
   const edges = new Set<Edge>();
   for (const side of sides) {
-    const [near, far] = side === "upstream" ? (["target", "source"] as const) : (["source", "target"] as const);
+    const [near, far] = ENDS[side];
     const leaving = Map.groupBy(graph.edges, (edge) => keyOf(edge[near]));
     const hops = new Map(start.map((key) => [key, 0]));
     for (const [key, distance] of hops) {
@@ -70,11 +73,12 @@ export function trimmed(graph: Graph, sides: Side[], depth: number): Graph {
 /** What a column flows from and into, within a graph that is already at hand. */
 export function pathThrough(graph: Graph, column: string): ColumnEdge[] {
   const flows = graph.columnEdges.filter((edge) => edge.type !== "INDIRECT");
-  const walk = (near: "source" | "target", far: "source" | "target") => {
+  const walk = (side: Side) => {
+    const [near, far] = ENDS[side];
     const leaving = Map.groupBy(flows, (edge) => columnKey(edge[near]));
     const seen = new Set([column]);
     for (const key of seen) for (const edge of leaving.get(key) ?? []) seen.add(columnKey(edge[far]));
     return [...seen].flatMap((key) => leaving.get(key) ?? []);
   };
-  return [...walk("source", "target"), ...walk("target", "source")];
+  return [...walk("upstream"), ...walk("downstream")];
 }

@@ -46,8 +46,8 @@ export type Staging = {
   selection: Selection;
   /** The edges on the chosen column's path. */
   path: ColumnEdge[];
-  /** Whether cards show columns that are not on that path. */
-  columns: boolean;
+  /** The tables whose column edges are all in the graph. The others show only columns on that path. */
+  detailed: Set<string>;
   focus?: string;
   /** By the key of a dataset, a column or a column edge. */
   marks?: Map<string, Mark>;
@@ -68,12 +68,12 @@ export function staged(staging: Staging): Scene {
   const cards = cardsOf(staging, path);
   const byId = new Map(cards.map((card) => [card.id, card]));
   const lit = new Set(path.map(flowKey));
-  const lines = linesOf(staging, byId, lit, staging.columns);
-  const bundled = staging.columns && lines.length > MOST_LINES;
+  const lines = linesOf(staging, byId, lit, staging.detailed.size > 0);
+  const bundled = staging.detailed.size > 0 && lines.length > MOST_LINES;
   return { cards, lines: bundled ? linesOf(staging, byId, lit, false) : lines, bundled };
 }
 
-function cardsOf({ graph, selection, columns, focus, marks, beyond }: Staging, path: ColumnEdge[]): Card[] {
+function cardsOf({ graph, selection, detailed, focus, marks, beyond }: Staging, path: ColumnEdge[]): Card[] {
   const ends = (edges: ColumnEdge[]) => edges.flatMap((edge) => [edge.source, edge.target]);
   const onPath = Map.groupBy([...(selection.column ? [selection.column] : []), ...ends(path)], keyOf);
   const named = Map.groupBy([...ends(graph.columnEdges), ...graph.gaps], keyOf);
@@ -90,13 +90,13 @@ function cardsOf({ graph, selection, columns, focus, marks, beyond }: Staging, p
       return { name, lit: lit.has(name), chosen, gap: gaps.get(key), mark: marks?.get(key) };
     });
     const opened = selection.opened.includes(id);
-    const room = opened ? ROWS.opened : !columns ? 0 : id === focus ? ROWS.focus : ROWS.plain;
+    const room = opened ? ROWS.opened : !detailed.has(id) ? 0 : id === focus ? ROWS.focus : ROWS.plain;
     const rows = fitted(all, room);
     return {
       id,
       dataset,
       rows,
-      folded: columns || rows.length ? all.length - rows.length : 0,
+      folded: rows.length ? all.length - rows.length : 0,
       opened,
       focus: id === focus,
       chosen: id === selection.card,
@@ -164,7 +164,7 @@ function linesOf(
       look,
       mark,
       lit: isLit,
-      dim: selection.column !== null && !isLit,
+      dim: selection.column ? !isLit : !!marks?.size && !mark,
       chosen: id === selection.line,
     };
   });

@@ -13,8 +13,14 @@ import { duration, moment, number } from "../wording";
 import { overlaid } from "./overlay";
 import { RunGraph } from "./RunGraph";
 
-const flowName = ({ source, target }: ColumnEdge) =>
-  `${source.name}.${source.column ?? "*"} → ${target.column ?? "all rows"}`;
+const flowName = ({ source, target }: ColumnEdge) => (
+  <>
+    {source.column ?? "all"} → {target.column ?? "all rows"}{" "}
+    <small>
+      {source.name} → {target.name}
+    </small>
+  </>
+);
 
 function BeforeAfter({ before, after }: Pair<string>) {
   return (

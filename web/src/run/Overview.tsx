@@ -106,6 +106,7 @@ function Tables({ run }: { run: Run }) {
 }
 
 export function Overview({ run }: { run: Run }) {
+  const failed = run.children.filter((step) => step.state === "FAILED");
   const facets = { ...run.jobFacets, ...run.facets };
   return (
     <div className="page">
@@ -114,6 +115,18 @@ export function Overview({ run }: { run: Run }) {
           <h2>Error</h2>
           <pre>{run.error}</pre>
           {run.stackTrace && <Folded summary="Stack trace">{() => <Code>{run.stackTrace ?? ""}</Code>}</Folded>}
+        </section>
+      )}
+      {!run.error && failed.length > 0 && (
+        <section className="section failure" aria-label="Failed steps">
+          <h2>{counted(failed.length, "step")} failed</h2>
+          <Few of={failed} first={3} className="list stacked">
+            {(step) => (
+              <>
+                <RunLink id={step.runId} job={step.job} /> <p className="error-line">{step.error}</p>
+              </>
+            )}
+          </Few>
         </section>
       )}
       {run.warnings.map((warning) => (

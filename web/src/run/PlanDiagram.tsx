@@ -9,7 +9,7 @@ import { Loading, Problem } from "../parts/states";
 const WIDTH = 270;
 const HEAD = 32;
 const LINE = 17;
-const LETTERS_PER_LINE = 35;
+const LETTERS_PER_LINE = 32;
 const MOST_LINES = 4;
 
 export type Operator = { node: PlanNode; feeds: number | null };
@@ -43,7 +43,7 @@ function OperatorBox({ id, data: { node, chosen } }: NodeProps<OperatorNode>) {
         onClick={() => go({ operator: id })}
       >
         <strong>
-          <span className="badge">{node.kind}</span> <span>{node.name}</span>
+          <span className="badge">{node.kind}</span> <span>{node.name.toLowerCase() !== node.kind && node.name}</span>
         </strong>
         <code style={{ WebkitLineClamp: linesOf(node) }}>{captionOf(node)}</code>
       </button>

@@ -7,7 +7,7 @@ import { pathThrough } from "../graph/graphs";
 import { LineageGraph } from "../graph/LineageGraph";
 import type { Mark } from "../graph/scene";
 import { unchoose, useSelection } from "../graph/selection";
-import { columnKey, refOf } from "../names";
+import { columnKey, keyOf, refOf } from "../names";
 import { DatasetLink } from "../parts/links";
 import { Empty } from "../parts/states";
 
@@ -21,7 +21,7 @@ export function RunGraph({ graph, marks, children }: Props) {
   const selection = useSelection(null);
   const staging = useMemo(() => {
     const path = selection.column ? pathThrough(graph, columnKey(selection.column)) : [];
-    return { graph, selection, path, marks, columns: true };
+    return { graph, selection, path, marks, detailed: new Set(graph.datasets.map(keyOf)) };
   }, [graph, selection, marks]);
   const table = refOf(selection.card);
 

@@ -28,7 +28,7 @@ export function Timeline({ run }: { run: Run }) {
             </Link>
             <span className="track">
               <span
-                className={step.state.toLowerCase()}
+                className={`${step.state.toLowerCase()} ${step.endedAt ? "" : "open"}`}
                 style={{ left: `${along(step.startedAt, first)}%`, right: `${100 - along(step.endedAt, last)}%` }}
               />
             </span>
