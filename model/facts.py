@@ -21,19 +21,23 @@ class Fact(NamedTuple):
     rank: Rank
     run: str
     value: bytes  # empty for a deleted facet
+    written: bool = False  # said of an output
 
 
 Facts = dict[str, Fact]  # by topic, which is a kind and a name with a colon between
 Statements = list[tuple[str, bytes]]
 
 
-def learn(facts: Facts, statements: Statements, rank: Rank, run: str) -> bool:
-    """Returns whether that may change what is shown."""
+def learn(facts: Facts, statements: Statements, rank: Rank, run: str, *, written: bool = False) -> bool:
+    """Returns whether that may change what is shown.
+
+    One event may list a dataset twice. What it says of an output is then the later word, and else the value decides.
+    """
     changed = False
     for topic, value in statements:
         known = facts.get(topic)
-        if known is None or known.rank < rank:
-            facts[topic] = Fact(rank, run, value)
+        if known is None or (known.rank, known.written, known.value) < (rank, written, value):
+            facts[topic] = Fact(rank, run, value, written)
             changed = changed or known is None or known.value != value or _overtakes(facts, topic, known)
     return changed
 
@@ -41,7 +45,8 @@ def learn(facts: Facts, statements: Statements, rank: Rank, run: str) -> bool:
 def _overtakes(facts: Facts, topic: str, was: Fact) -> bool:
     """The order of reported schemas, and of different producers' tags, matters too."""
     kind = topic.partition(":")[0]
-    return kind in ("schema", "tags") and any(t.startswith(kind) and t != topic and f > was for t, f in facts.items())
+    rivals = (fact for other, fact in facts.items() if other.startswith(kind) and other != topic)
+    return kind in ("schema", "tags") and any(fact.rank >= was.rank for fact in rivals)
 
 
 def about_job(facets: Facets) -> Statements:

@@ -71,7 +71,9 @@ class Catalog:
         for (received, facets, only_read), rank in run.described.items():
             dataset = self._identities.resolve(name := plain(received))
             statements = facets.once(facts.about_dataset, received, only_read, self._identities.is_file(name))
-            if statements and facts.learn(self.datasets.change(dataset).facts, statements, rank, run.id):
+            if statements and facts.learn(
+                self.datasets.change(dataset).facts, statements, rank, run.id, written=not only_read
+            ):
                 self._datasets_to_show.add(dataset)
         for (received, facets), rank in run.jobs_described.items():
             job = self._conventions.job(received)
