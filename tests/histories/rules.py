@@ -1,0 +1,145 @@
+"""The rules of docs/rules.md about time, each as slow and as literal as it can be."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+
+@dataclass(eq=False)
+class Write:
+    dataset: str
+    run: str | None
+    job: str
+    mode: str
+    effect: float
+    started: float
+    standing: str = "settled"  # or "pending", or "failed"
+    owner: str | None = None  # the job that counts for rule 14 (a)
+    parent: str | None = None
+    streams_until: float | None = None
+    confirmed: bool = True
+    counted: bool = False
+    version: str | None = None
+    replaced_partitions: frozenset = frozenset()
+    partitions: frozenset = frozenset()
+    sources: set = field(default_factory=set)
+    flows: list = field(default_factory=list)
+    schema: tuple | None = None
+    renamed: str | None = None
+    inner_run: str | None = None  # of a write that was reported twice
+
+    @property
+    def order(self):
+        return self.effect, self.started, self.run or ""
+
+    @property
+    def settled(self):
+        return self.standing == "settled"
+
+
+@dataclass(eq=False)
+class Reader:
+    run: str
+    started: float
+    ended: float = inf
+    streaming: bool = False
+    inputs: dict = field(default_factory=dict)  # dataset: the version it declares, or None
+    outer_runs: tuple = ()  # those that report a write of this run a second time
+
+
+def later_settled(write, writes):
+    return [other for other in writes if other.dataset == write.dataset and other.settled and other.order > write.order]
+
+
+def may_displace(later, earlier):
+    """Rule 11."""
+    return later.confirmed or not earlier.counted
+
+
+def replaces(later, earlier, writes):
+    """Rule 14."""
+    siblings = earlier.parent is not None and earlier.parent == later.parent
+    tops_up = (earlier.mode, later.mode) == ("overwrite", "append")
+    same_job = earlier.owner == later.owner and not siblings and not tops_up
+    both_overwrite = earlier.mode == later.mode == "overwrite"
+    dropped_between = any(w.mode == "drop" and w.order < later.order for w in later_settled(earlier, writes))
+    return bool(later.sources) and (dropped_between or ((same_job or both_overwrite) and may_displace(later, earlier)))
+
+
+def current(writes, at=inf):
+    """Rules 14 and 15."""
+    live = [write for write in writes if write.standing != "failed" and write.effect <= at]
+    return [write for write in live if not any(replaces(later, write, live) for later in later_settled(write, live))]
+
+
+def during(writes, since=-inf, until=inf):
+    """Rule 15."""
+    return [
+        write
+        for write in writes
+        if write.standing != "failed"
+        and write.effect <= until
+        and since <= max(write.effect, -inf if write.streams_until is None else write.streams_until)
+    ]
+
+
+def hides(later, earlier):
+    """Rule 16, but for partitions, which several writes may hide between them."""
+    if later.mode == "drop":
+        return True
+    rewrites = later.mode == "overwrite" or (later.mode == "unknown" and later.job == earlier.job)
+    return rewrites and may_displace(later, earlier)
+
+
+def contents(writes):
+    """Rule 16: what is left of some writes of one dataset."""
+    writes = [write for write in writes if write.run and write.settled]
+
+    def hidden(write):
+        after = later_settled(write, writes)
+        rewritten = {part for later in after if may_displace(later, write) for part in later.replaced_partitions}
+        return any(hides(later, write) for later in after) or (write.partitions and write.partitions <= rewritten)
+
+    return [write for write in writes if write.mode != "drop" and not hidden(write)]
+
+
+def reads(reader, writes):
+    """Rule 16: each write that a run read, and the earliest moment at which it did."""
+    for dataset, version in reader.inputs.items():
+        others = [w for w in writes if w.dataset == dataset and w.settled and w.run not in (None, reader.run)]
+        declaring = [w.order for w in others if version and w.version == version and w.effect < reader.ended]
+        if declaring:
+            moment, held = max(declaring)[0], [w for w in others if w.order <= max(declaring)]
+        else:
+            moment, held = reader.started, [w for w in others if w.effect <= reader.started]
+        yield from ((write, max(moment, reader.started)) for write in contents(held))
+        if reader.streaming:
+            yield from ((w, w.effect) for w in others if reader.started < w.effect < reader.ended and w.mode != "drop")
+
+
+def read_by(reader, writes):
+    return [write for write, _ in reads(reader, writes)]
+
+
+def tainted_by(bad_runs, readers, writes):
+    """Rule 17: every tainted run, and from when its writes are bad."""
+    since = dict.fromkeys(bad_runs, -inf)
+    seen = [(reader, *read) for reader in readers for read in reads(reader, writes)]
+    while True:
+        before = dict(since)
+        for reader, write, moment in seen:
+            bad_from = min(since.get(write.run, inf), since.get(write.inner_run, inf))
+            if reader.streaming and (bad_from <= moment or bad_from < reader.ended):
+                arrived = max(reader.started, write.effect, bad_from)
+                since[reader.run] = min(since.get(reader.run, inf), arrived)
+            elif bad_from <= moment:
+                since |= dict.fromkeys([reader.run, *reader.outer_runs], -inf)
+        if since == before:
+            return since
+
+
+def still_tainted(tainted_runs, writes):
+    """Rule 17: the bad writes that datasets hold today, earliest first."""
+    return sorted(
+        (write for write in contents(writes) if {write.run, write.inner_run} & {*tainted_runs}),
+        key=lambda write: write.order,
+    )
