@@ -202,6 +202,7 @@ class Oracle:
         if streaming or not run.id:
             standing = "settled"
         parent = self.parent(run)
+        execution = run.spark and run.engine.kind != "APPLICATION"
         return Write(
             dataset,
             run.id,
@@ -210,7 +211,7 @@ class Oracle:
             effect=run.started if streaming or run.ended is None else run.ended,
             started=run.started,
             standing=standing,
-            owner=run.parent_job if run.spark and parent and run.parent_job not in SHELLS else run.job,
+            owner=run.parent_job if execution and parent and run.parent_job not in SHELLS else run.job,
             parent=parent,
             streams_until=(inf if run.ended is None else run.ended) if streaming else None,
             **more,
@@ -226,7 +227,7 @@ class Oracle:
             return {"sources": in_flows, "flows": flows}
         if len(outputs) == 1:
             return {"sources": inputs | in_flows, "flows": flows}
-        return {"sources": in_flows or inputs, "flows": flows}
+        return {"sources": in_flows or inputs, "flows": flows, "inferred": set() if in_flows else inputs}
 
     def _writes_of(self, run):
         outputs = {dataset: Mention(Place(dataset), subset=frozenset()) for dataset in self.declared(run)}
@@ -241,7 +242,7 @@ class Oracle:
             if mode != "drop":
                 write = replace(write, schema=output.schema, renamed=previous, **self._lineage(run, dataset, output))
             if previous:
-                write.sources = write.sources | {previous}
+                write.sources, write.inferred = write.sources | {previous}, write.inferred - {previous}
                 if previous not in outputs and run.id:
                     yield self._write(run, previous, "drop")
             moves_data = (
@@ -297,6 +298,9 @@ class Oracle:
                 partitions=inner.partitions,
                 replaced_partitions=inner.replaced_partitions,
                 sources=outer.sources | inner.sources,
+                inferred=(outer.inferred | inner.inferred)
+                - (outer.sources - outer.inferred)
+                - (inner.sources - inner.inferred),
                 flows=outer.flows + inner.flows,
                 schema=outer.schema or inner.schema,
                 inner_run=inner.run,
@@ -375,11 +379,11 @@ class Oracle:
         return alike[0] if len(alike) == 1 else name
 
     def steps(self, write):
-        """Each transformation of a write as (source, target, type, subtype, masking)."""
+        """Each transformation of a write as (source, target, type, masking)."""
         for flow in self._flows(write):
             source = (flow.source, self.column(flow.source, flow.column))
             for kind, subtype, *masking in [step.split("/") for step in flow.steps] or [("UNKNOWN", None)]:
                 if flow.target is WHOLE_OUTPUT or subtype in ("JOIN", "FILTER", "GROUP_BY", "SORT"):
-                    yield source, (write.dataset, WHOLE_OUTPUT), "INDIRECT", subtype, False
+                    yield source, (write.dataset, WHOLE_OUTPUT), "INDIRECT", False
                 else:
-                    yield source, (write.dataset, self.column(write.dataset, flow.target)), kind, subtype, bool(masking)
+                    yield source, (write.dataset, self.column(write.dataset, flow.target)), kind, bool(masking)

@@ -12,19 +12,22 @@ from tests.histories.telling import Telling, minute_of
 
 
 def edges_of(writes):
-    """One edge per source, target and job: its latest run, and whether it is pending."""
+    """One edge per source, target and job: its latest run, and whether it is pending or only inferred."""
     said = {}
     for write in sorted(writes, key=lambda write: write.order):
         for source in write.sources:
             said.setdefault((source, write.dataset, write.job), []).append(write)
-    return {edge: (by[-1].run, all(write.standing == "pending" for write in by)) for edge, by in said.items()}
+    return {
+        edge: (by[-1].run, all(w.standing == "pending" for w in by), all(edge[0] in w.inferred for w in by))
+        for edge, by in said.items()
+    }
 
 
 def column_edges_of(oracle, writes):
     """One column edge per source, target, job and type: its latest run, and whether it is masked."""
     said = {}
     for write in sorted(writes, key=lambda write: write.order):
-        for source, target, kind, _, masking in oracle.steps(write):
+        for source, target, kind, masking in oracle.steps(write):
             said.setdefault((source, target, write.job, kind), []).append((write.run, masking))
     return {edge: (by[-1][0], all(masking for _, masking in by)) for edge, by in said.items()}
 
@@ -97,7 +100,11 @@ class Examination:
 
     def _edges(self, graph):
         edges = {
-            (e["source"]["name"], e["target"]["name"], e["job"]["name"]): (self.telling.label(e["runId"]), e["pending"])
+            (e["source"]["name"], e["target"]["name"], e["job"]["name"]): (
+                self.telling.label(e["runId"]),
+                e["pending"],
+                e["origin"] == "inferred",
+            )
             for e in graph["edges"]
         }
         assert len(edges) == len(graph["edges"]), graph
@@ -137,10 +144,13 @@ class Examination:
     def _about_provenance(self, run):
         oracle, label = self.oracle, self.telling.label
         family = oracle.family(run.id)
-        read = [w for reader in oracle.readers if reader.run in family for w in rules.read_by(reader, oracle.writes)]
-        items = self._ask_run(run, "/sources")["items"]
+        depth, readers = self.dice.choice([1, 1, 2, 3]), set(family)
+        for _ in range(depth):
+            read = [w for r in oracle.readers if r.run in readers for w in rules.read_by(r, oracle.writes)]
+            readers |= {write.run for write in read}
+        items = self._ask_run(run, "/sources", depth=depth)["items"]
         yield (
-            f"sources {run.id}",
+            f"sources {run.id} {depth=}",
             Counter({(write.dataset, write.run, write.mode, write.confirmed) for write in read}),
             Counter((i["dataset"]["name"], label(i["runId"]), i["mode"], i["confirmed"]) for i in items),
         )

@@ -22,6 +22,7 @@ class Write:
     replaced_partitions: frozenset = frozenset()
     partitions: frozenset = frozenset()
     sources: set = field(default_factory=set)
+    inferred: set = field(default_factory=set)  # among the sources
     flows: list = field(default_factory=list)
     schema: tuple | None = None
     renamed: str | None = None
