@@ -62,6 +62,9 @@ function Lineage({ focus }: { focus: Dataset }) {
                 trace it.
               </Notice>
             )}
+            {staging.crowded && selection.column && (
+              <Notice>Only this column's path is drawn. Escape brings the rest back.</Notice>
+            )}
             <Pruned before={staging.graph.prunedBefore} />
           </LineageGraph>
         ) : (

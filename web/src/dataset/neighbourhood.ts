@@ -88,10 +88,11 @@ async function fetched({ walks, column, time, tracing, tablesOnly }: Wish): Prom
     column && cached<Graph>("/graph", { ...column, ...time, ...tracing, limit: MOST_COLUMNS_ON_PATH }),
   ]);
 
-  const paths = path ? [path] : [];
   const walked = merged(looks.map(({ drawn }) => drawn));
-  const tables = merged([walked, ...paths]);
+
   const crowded = !tablesOnly && walked.datasets.length > MOST_TABLES_WITH_COLUMNS;
+  // Among hundreds of tables a lit path would be lost, so there it is drawn alone.
+  const tables = merged(!path ? [walked] : crowded ? [path] : [walked, path]);
   const columns = !tablesOnly && !crowded;
   const detailed = columns ? await Promise.all(walks.map((walk) => ask(walk, { columns: true }))) : [];
 
@@ -106,8 +107,8 @@ async function fetched({ walks, column, time, tracing, tablesOnly }: Wish): Prom
     detailed: new Set(detailed.flatMap((part) => part.datasets.map(keyOf))),
     crowded,
     pathTruncated: path?.truncated ?? false,
-    beyond: beyondOf(looks, shown),
-    subject: JSON.stringify([walks[0], time, tablesOnly]),
+    beyond: crowded && path ? new Map() : beyondOf(looks, shown),
+    subject: JSON.stringify([walks[0], time, tablesOnly, crowded && column]),
   };
 }
 

@@ -14,6 +14,7 @@ import { type Aim, useCamera } from "./camera";
 import type { Box } from "./layout";
 
 const MANY = 24;
+const VERY_MANY = 150;
 
 /** React Flow draws an edge only between handles. Lines bring their own routes, so one pair will do. */
 export function Anchors() {
@@ -43,6 +44,7 @@ export function Canvas({ subject, anchor, spotlight, ...diagram }: Props) {
   return (
     <div className="canvas" ref={frame} onFocusCapture={follow}>
       <ReactFlow
+        onlyRenderVisibleElements={diagram.nodes.length > VERY_MANY}
         minZoom={0.04}
         maxZoom={1.8}
         nodesDraggable={false}

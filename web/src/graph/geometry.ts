@@ -33,7 +33,7 @@ export function plotted(scene: Scene): Plot {
     joins: sorted.map(([, ends]) => ends),
     direction: "LR",
     // A few cards leave room to spread their lines, and very many need it.
-    gap: cards.length <= 4 || cards.length > 100 ? 180 : 76,
+    gap: cards.length > 100 ? 360 : cards.length <= 4 ? 180 : 76,
   };
   return { scene, outline, places, joins: new Map(sorted.map(([pair], place) => [pair, place])) };
 }

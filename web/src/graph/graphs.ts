@@ -39,6 +39,12 @@ export function merged(graphs: Graph[]): Graph {
   };
 }
 
+/** The tables at the near or the far end of any edge. */
+export function tablesAt(graph: Graph, end: "source" | "target"): Ref[] {
+  const places = [...graph.edges, ...graph.columnEdges].map((edge) => edge[end]);
+  return distinct(places, keyOf).map(({ namespace, name, hidden }) => ({ namespace, name, hidden }));
+}
+
 export function among(graph: Graph, keep: (dataset: Ref) => boolean): Graph {
   const joins = (edge: Edge | ColumnEdge) => keep(edge.source) && keep(edge.target);
   return {

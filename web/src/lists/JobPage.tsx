@@ -1,7 +1,8 @@
 import { Link } from "wouter";
 import { queryString, runAddress } from "../address";
-import type { Job, Ref, RunItem } from "../api/answers";
-import { useAnswer } from "../api/queries";
+import type { Graph, Job, Ref, RunItem } from "../api/answers";
+import { runPath, useAnswer } from "../api/queries";
+import { tablesAt } from "../graph/graphs";
 import { shortJob } from "../names";
 import { StateBadge } from "../parts/badges";
 import { Code, FacetList } from "../parts/code";
@@ -11,7 +12,7 @@ import { Facts, Heading, Section } from "../parts/layout";
 import { DatasetLink } from "../parts/links";
 import { Paged } from "../parts/Paged";
 import { RunTable } from "../parts/RunTable";
-import { Answer, Empty } from "../parts/states";
+import { Answer, Empty, Loading } from "../parts/states";
 import { duration, moment } from "../wording";
 
 function Tables({ title, tables }: { title: string; tables: Ref[] }) {
@@ -26,9 +27,25 @@ function Tables({ title, tables }: { title: string; tables: Ref[] }) {
           )}
         </Few>
       ) : (
-        <Empty>Nothing in current lineage.</Empty>
+        <Empty>Nothing.</Empty>
       )}
     </Section>
+  );
+}
+
+/** An application has no lineage of its own; its steps have, so its latest run stands in. */
+function ReadsAndWrites({ job }: { job: Job }) {
+  const latest = job.inputs.length || job.outputs.length ? undefined : job.latestRun?.runId;
+  const { data: graph, isLoading } = useAnswer<Graph>(runPath(latest ?? "", "/lineage"), {}, { enabled: !!latest });
+  if (isLoading) return <Loading />;
+  return (
+    <div className="columns">
+      <Tables title={graph ? "Its latest run read" : "Reads"} tables={graph ? tablesAt(graph, "source") : job.inputs} />
+      <Tables
+        title={graph ? "Its latest run wrote, or tried to" : "Writes"}
+        tables={graph ? tablesAt(graph, "target") : job.outputs}
+      />
+    </div>
   );
 }
 
@@ -67,10 +84,7 @@ function JobView({ job }: { job: Job }) {
           Owners: job.owners.join(", "),
         }}
       />
-      <div className="columns">
-        <Tables title="Reads" tables={job.inputs} />
-        <Tables title="Writes" tables={job.outputs} />
-      </div>
+      <ReadsAndWrites job={job} />
       {job.sql && (
         <Section title="SQL">
           <Code>{job.sql}</Code>
@@ -81,7 +95,7 @@ function JobView({ job }: { job: Job }) {
           {(runs) => (
             <>
               {runs.length > 3 && <Durations runs={runs} />}
-              <RunTable runs={runs} />
+              <RunTable runs={runs} ofOneJob />
             </>
           )}
         </Paged>

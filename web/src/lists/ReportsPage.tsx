@@ -2,6 +2,7 @@ import { Link, Redirect, useParams } from "wouter";
 import { go } from "../address";
 import type { ColumnRef, Page, Report } from "../api/answers";
 import { useAnswer } from "../api/queries";
+import { Folded } from "../parts/code";
 import { Finder } from "../parts/Finder";
 import { CsvButton, TextField, TimeField, useFilters } from "../parts/fields";
 import { Heading, Table } from "../parts/layout";
@@ -16,7 +17,9 @@ type Row = Record<string, unknown>;
 const TAKES_SINCE = ["causes", "unused-tables", "stale", "heat"];
 const TAKES_UNTIL = ["causes", "heat"];
 
-function Rows({ fields, rows }: { fields: string[]; rows: Row[] }) {
+function Rows({ fields: all, rows }: { fields: string[]; rows: Row[] }) {
+  // Evidence is too long for a column of its own, so it folds out below the summary.
+  const fields = all.filter((field) => field !== "evidence");
   // A row with a `name` of its own is about that dataset.
   const valueAt = (row: Row, field: string) => (field === "name" ? { ...row, column: null } : row[field]);
   return (
@@ -26,6 +29,9 @@ function Rows({ fields, rows }: { fields: string[]; rows: Row[] }) {
           {fields.map((field) => (
             <td key={field}>
               <Cell field={field} value={valueAt(row, field)} />
+              {field === "summary" && Object.keys(row.evidence ?? {}).length > 0 && (
+                <Folded summary="Evidence">{() => <Cell field="evidence" value={row.evidence} />}</Folded>
+              )}
             </td>
           ))}
         </tr>

@@ -4,7 +4,7 @@ import { StateBadge } from "./badges";
 import { Table } from "./layout";
 import { None, RunLink, Time } from "./links";
 
-export function RunTable({ runs }: { runs: RunItem[] }) {
+export function RunTable({ runs, ofOneJob }: { runs: RunItem[]; ofOneJob?: boolean }) {
   return (
     <Table heads={["State", "Run", "Started", "Took", "User"]}>
       {runs.map((run) => (
@@ -13,7 +13,7 @@ export function RunTable({ runs }: { runs: RunItem[] }) {
             <StateBadge state={run.state} />
           </td>
           <td className="wide">
-            <RunLink id={run.runId} job={run.job} />
+            <RunLink id={run.runId} job={ofOneJob ? null : run.job} />
             {run.error && <p className="error-line">{run.error}</p>}
           </td>
           <td>

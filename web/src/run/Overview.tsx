@@ -1,6 +1,8 @@
 import type { Graph, Page, Ref, Run, Source } from "../api/answers";
 import { runPath, useAnswer } from "../api/queries";
+import { tablesAt } from "../graph/graphs";
 import { distinct, keyOf } from "../names";
+import { StateBadge } from "../parts/badges";
 import { Code, FacetList, Folded } from "../parts/code";
 import { Few } from "../parts/Few";
 import { Section } from "../parts/layout";
@@ -53,7 +55,9 @@ function Written({ run, tables, graph }: { run: Run; tables: Ref[]; graph: Graph
     <Few of={tables} className="list stacked">
       {(table) => {
         const output = run.outputs.find((item) => keyOf(item) === keyOf(table));
-        const step = graph.edges.find((edge) => keyOf(edge.target) === keyOf(table) && edge.runId !== run.runId);
+        const step = [...graph.edges, ...graph.columnEdges].find(
+          (edge) => keyOf(edge.target) === keyOf(table) && edge.runId !== run.runId,
+        );
         return (
           <p>
             <DatasetLink to={table} />
@@ -64,6 +68,9 @@ function Written({ run, tables, graph }: { run: Run; tables: Ref[]; graph: Graph
                 <span className="badge aborted" title="Spark sent no statistics for this write, so it may have failed">
                   unconfirmed
                 </span>
+              )}
+              {run.children.some((child) => child.runId === step?.runId && child.state === "FAILED") && (
+                <StateBadge state="FAILED" />
               )}
               {!output && step && (
                 <>
@@ -82,8 +89,8 @@ function Written({ run, tables, graph }: { run: Run; tables: Ref[]; graph: Graph
 function Tables({ run }: { run: Run }) {
   const { data: graph, error } = useAnswer<Graph>(runPath(run.runId, "/lineage"));
   if (!graph) return error ? <Problem error={error} /> : <Loading />;
-  const read = distinct([...run.inputs, ...graph.edges.map((edge) => edge.source)], keyOf);
-  const written = distinct([...run.outputs, ...graph.edges.map((edge) => edge.target)], keyOf);
+  const read = distinct([...run.inputs, ...tablesAt(graph, "source")], keyOf);
+  const written = distinct([...run.outputs, ...tablesAt(graph, "target")], keyOf);
   const placed = new Set([...read, ...written].map(keyOf));
   const others = graph.datasets.filter((dataset) => !placed.has(keyOf(dataset)));
   return (

@@ -1,7 +1,8 @@
 import { useParameters } from "../address";
 import type { Graph, Run, Taint } from "../api/answers";
 import { runPath, useAnswer } from "../api/queries";
-import { columnKey, distinct, keyOf } from "../names";
+import { tablesAt } from "../graph/graphs";
+import { columnKey, keyOf } from "../names";
 import { Few } from "../parts/Few";
 import { Choice } from "../parts/fields";
 import { Section } from "../parts/layout";
@@ -53,7 +54,7 @@ function Tainted({ taint }: { taint: Taint }) {
 
 export function TaintView({ run }: { run: Run }) {
   const graph = useAnswer<Graph>(runPath(run.runId, "/lineage")).data;
-  const written = new Set(graph?.edges.map((edge) => keyOf(edge.target)));
+  const written = new Set(graph && tablesAt(graph, "target").map(keyOf));
   const places = (graph?.datasets ?? [])
     .filter((table) => written.has(keyOf(table)) && !table.hidden)
     .flatMap(({ namespace, name, columns }) =>
@@ -62,7 +63,7 @@ export function TaintView({ run }: { run: Run }) {
   const wanted = useParameters().get("bad");
   const bad = places.find((place) => columnKey(place) === wanted);
   const taint = useAnswer<Taint>(runPath(run.runId, "/taint"), bad, { enabled: !wanted || graph !== undefined });
-  const options = distinct(places, columnKey)
+  const options = places
     .slice(0, MOST_CHOICES)
     .map((place): [string, string] => [columnKey(place), place.column ? `${place.name}.${place.column}` : place.name]);
   return (
