@@ -94,6 +94,7 @@ class Intake:
 
     def _split(self, body: bytes) -> list[Any]:
         """The events stay bytes until their turn, unless only the lenient decoder can read the body."""
+        self.packer.check_values(body)
         try:
             events: Any = _elements(body)
         except (ValueError, RecursionError):

@@ -36,7 +36,7 @@ Limit = Annotated[int, Field(ge=1)]
 class Webhook(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    url: str = Field(pattern=r"^https?://.")
+    url: str = Field(pattern=r"^https?://[\w.\[\]:@%-]+([/?]\S*)?$")
     secret: str = Field(min_length=1)
     on: list[Happening] = ["runFailed", "schemaChanged", "mappingChanged"]
 

@@ -19,10 +19,10 @@ from openlineage.client.facet_v2 import column_lineage_dataset as columns
 PRODUCER = "urn:upriver:example"
 LAST_DAY = datetime(2026, 12, 25, 14, 10, tzinfo=UTC)
 VALUE = ("file", "/lake/warehouse/shop.db/customer_value")
-TOPIC = ("kafka://broker:9092", "customer-value")
-RAW = ("postgres://crm:5432", "crm.raw.customer_value")
+TOPIC = ("kafka://broker:9092", "spend")
+RAW = ("postgres://crm:5432", "crm.raw.spend")
 MODEL = ("postgres://crm:5432", "crm.marts.best_customers")
-ARCHIVE = ("postgres://crm:5432", "crm.marts.best_customers_2025")
+ARCHIVE = ("postgres://crm:5432", "crm.marts.favourites_2025")
 FIELDS = ["customer_id", "email_hash", "revenue"]
 
 
@@ -90,7 +90,7 @@ def publish(day) -> Iterator[RunEvent]:
 
 def stream(day) -> Iterator[RunEvent]:
     """Flink sends no column lineage, but its SQL tells."""
-    sql = facets.sql_job.SQLJobFacet('INSERT INTO raw.customer_value SELECT * FROM "customer-value"')
+    sql = facets.sql_job.SQLJobFacet("INSERT INTO raw.spend SELECT * FROM default_catalog.default_database.spend")
     copy = job("flink", "copy_to_postgres", "FLINK", "JOB", "STREAMING", sql=sql)
     yield from run(
         copy,
@@ -120,7 +120,7 @@ def model(day, name, dataset, count, *, passes=True) -> Iterator[RunEvent]:
 
 def events() -> Iterator[RunEvent]:
     days = [LAST_DAY - timedelta(days=ago) for ago in (3, 2, 1, 0)]
-    yield from model(LAST_DAY - timedelta(days=350), "crm.best_customers_2025", ARCHIVE, 900)
+    yield from model(LAST_DAY - timedelta(days=350), "crm.favourites_2025", ARCHIVE, 900)
     yield from stream(days[0])
     for day, count in zip(days, (1010, 1020, 1015, 140), strict=True):
         yield from publish(day)

@@ -42,7 +42,9 @@ _LATEST: dict[str, LiteralString] = {
     "DECLARED": _LATEST_WRITES.replace("WROTE", "DECLARED"),
 }
 _WRITES_OF = f"""
-    UNWIND $runs AS id MATCH (r:Run {{id: id}})-[w:WROTE|TRIED]->(d)
+    UNWIND $runs AS id
+    CALL (id) {{ MATCH (r:Run {{id: id}}) RETURN r UNION ALL MATCH (r:Declaration {{id: id}}) RETURN r }}
+    MATCH (r)-[w:WROTE|TRIED|DECLARED]->(d)
     RETURN collect([d.key, {_WRITE}])"""
 _READS_OF = f"UNWIND $runs AS id MATCH (r:Run {{id: id}})-[e:READ]->() RETURN collect({_READ})"
 _READERS_SINCE = f"""

@@ -6,6 +6,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from model.facets import Assertion
+from model.names import Name
 from model.times import SECOND
 from model.versions import Revision, edges_of
 from model.writes import Write
@@ -82,8 +83,9 @@ def _changed_mapping(recent: Recent) -> Iterator[Cause]:
                 return
 
 
-def _edge_text(source: str, source_column: str | None, column: str | None, flows: bool) -> str:
-    return source if source_column is None else f"{source}.{source_column} {'->' if flows else '~>'} {column or '*'}"
+def _edge_text(source: Name, source_column: str | None, column: str | None, flows: bool) -> str:
+    arrow = "->" if flows else "~>"
+    return source.name if source_column is None else f"{source.name}.{source_column} {arrow} {column or '*'}"
 
 
 def _changed_schema(recent: Recent) -> Iterator[Cause]:

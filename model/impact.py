@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from model.answers import Affected, AffectedRef, ColumnRef, Effect, Impact, Owner, column_ref, named, ref
-from model.mapping import Reason
 from model.names import Name
 from model.views import Node, View
 
@@ -64,14 +63,12 @@ def _steps(view: View, reach: Reach) -> Iterator[Reach]:
     for table in view.edges_out_of(source):
         target, card = table.target, view.card(table.target)
         writes = [w for w in view.writes(target) if w.job == table.job and source in w.mapping.sources]
-        if not any(write.mapping.mapping.flows for write in writes) and (target, table.job) not in fed:
-            yield step((target, None), table.job, _VALUE, possible=column is not None)
-        elif column is None and (target, table.job) not in fed:
-            yield step((target, None), table.job, _INFLUENCE)
-        for gap in (gap for write in writes for gap in write.mapping.gaps(card) if gap.reason != Reason.LITERAL):
-            if not gap.inputs or any(
-                d == source and (column is None or c.lower() == column.lower()) for d, c in gap.inputs
-            ):
+        gaps = [gap for write in writes for gap in write.mapping.gaps(card)]
+        unmapped = not any(write.mapping.mapping.flows for write in writes)
+        if (target, table.job) not in fed and (column is None or (unmapped and not gaps)):
+            yield step((target, None), table.job, _VALUE if unmapped else _INFLUENCE, possible=column is not None)
+        for gap in gaps:
+            if gap.may_come_from(source, column):
                 yield step((target, card.spelling(gap.column)), table.job, _VALUE, possible=True)
 
 

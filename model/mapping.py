@@ -50,6 +50,12 @@ class Gap(Struct, frozen=True, array_like=True):
     inputs: tuple[tuple[Name, str], ...] = ()
     function: str | None = None
 
+    def may_come_from(self, source: Name, column: str | None) -> bool:
+        """Whether a column of one of the write's sources, or any of its columns, could be what fills this one."""
+        given = (name for dataset, name in self.inputs if dataset == source)
+        fits = not self.inputs or any(column is None or name.lower() == column.lower() for name in given)
+        return fits and self.reason != Reason.LITERAL
+
 
 class Table(Struct, frozen=True):
     """A dataset as plan and SQL analysis see it. `columns` is empty where its schema is not known."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from model import schemas
 from model.answers import SchemaChange
 from model.mapping import Field, Mapping
+from model.names import Name
 from model.views import Indexed
 from model.writes import Write
 
@@ -23,10 +24,10 @@ class Revision(NamedTuple):
         return self.previous is not None and edges_of(self.previous) != edges_of(self.mapping)
 
 
-def edges_of(mapping: Mapping) -> set[tuple[str, str | None, str | None, bool]]:
+def edges_of(mapping: Mapping) -> set[tuple[Name, str | None, str | None, bool]]:
     """Source, its column, the target column, and whether the value flows."""
-    flows = {(f.source.name, f.source_column, f.column, f.type != "INDIRECT") for f in mapping.flows}
-    return {*flows, *((source.name, None, None, True) for source, _ in mapping.sources)}
+    flows = {(f.source, f.source_column, f.column, f.type != "INDIRECT") for f in mapping.flows}
+    return {*flows, *((source, None, None, True) for source, _ in mapping.sources)}
 
 
 def schema_change(before: Sequence[Field], after: Sequence[Field]) -> SchemaChange | None:

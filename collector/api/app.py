@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from collector.api import ingest, operation, problems, reads
+from collector.api.description import describe
 from collector.api.door import API, Door
 from collector.api.forwarding import Forwarding
 from collector.api.page import add_page
@@ -22,8 +23,7 @@ def routes() -> FastAPI:
         version=version("upriver"),
         summary="An OpenLineage collector that keeps run-aware, column-level lineage in Neo4j.",
         # The stock documentation pages load their scripts from other hosts.
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         responses=problems.documented(),
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={
@@ -42,6 +42,7 @@ def routes() -> FastAPI:
 def application(service: Service) -> ASGIApp:
     app = routes()
     app.state.service = service
+    app.add_api_route("/openapi.json", lambda: describe(app), include_in_schema=False)
     add_page(app)
     collector = service.settings.collector_url if service.settings.role == "reader" else None
     return Door(Forwarding(app, collector) if collector else app, service)

@@ -244,7 +244,8 @@ def _print_impact(answer: dict[str, Any]) -> None:
         print_edge_changes(answer["columnEdges"])
         say("Changed:", answer["changed"] or "nothing")
     fields = ("name", "effect", "distance", "through")
-    table(map(row, answer["items"]), fields, "Columns")
+    strongest_first = sorted(answer["items"], key=lambda item: EFFECTS.index(item["effect"]))
+    table(map(row, strongest_first), fields, "Columns")
     table(map(row, answer["datasets"]), fields[:3], "Tables")
     table(map(row, answer["jobs"]), fields[:3], "Jobs")
     table(

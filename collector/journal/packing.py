@@ -84,11 +84,11 @@ class Packer:
         self._facets: Memo[bytes, Piece] = Memo(12_000_000)
 
     def decode(self, body: bytes) -> Any:
-        self._check_values(body)
+        self.check_values(body)
         return decode(body)
 
     def pack(self, body: bytes) -> Packed:
-        self._check_values(body)
+        self.check_values(body)
         try:
             try:
                 heading, piece = self._cut(body)
@@ -165,7 +165,7 @@ class Packer:
         self._check_nesting(value, text, above)
         return _encode(redact(value)) if may_hold_secret(text) else text
 
-    def _check_values(self, body: bytes) -> None:
+    def check_values(self, body: bytes) -> None:
         # Decoded, a tiny value takes tens of bytes, so the body's size alone does not bound memory.
         if len(body) > self._max_values and sum(map(body.count, b",[{")) > self._max_values:
             raise TooLargeError(f"the body holds more than {self._max_values} values (`max_values`)")

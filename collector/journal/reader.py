@@ -117,6 +117,12 @@ class JournalReader:
         )
         return self._intact(rows)
 
+    def recent(self, after: int, up_to: int, since: int) -> list[tuple[str, int]]:
+        """The run's id, or else the event's, and the kind of each entry between two positions that is not old."""
+        query = "SELECT run, time, digest, kind FROM events NOT INDEXED WHERE seq > ? AND seq <= ? AND time >= ?"
+        rows = self._db.execute(query, (after, up_to, since))
+        return [(unpacked_run(run) if run else event_id(time, digest), kind) for run, time, digest, kind in rows]
+
     def count_of_run(self, run: str) -> int:
         query = "SELECT count(*) FROM events WHERE run = ? AND kind != ?"
         return int(self._db.execute(query, (packed_run(run), PRUNED)).fetchone()[0])

@@ -33,6 +33,7 @@ from graph.writer import Marker, OutOfStepError, Writer
 from model.conventions import Conventions
 from model.errors import UnavailableError, UpriverError
 from model.names import key_of
+from model.times import duration
 
 log = logging.getLogger("upriver.projector")
 
@@ -54,6 +55,16 @@ class Projection:
         self.hurry = threading.Event()
         self._progress = Progress()
         self._applied = 0
+
+    def start_webhooks(self) -> None:
+        from collector.questions.asking import Stores
+        from collector.settings import Webhook
+        from collector.webhooks.courier import Courier
+
+        hooks = [Webhook.model_validate_json(hook) for hook in self._orders.webhooks]
+        stores = Stores(Database(Address(*self._orders.neo4j)), self._folder, self._conventions)
+        courier = Courier(self._folder, stores, hooks, duration(self._orders.webhook_max_age))
+        threading.Thread(target=courier.run, args=[lambda: self._progress.position], daemon=True).start()
 
     def run(self) -> None:
         complaint = None
@@ -180,6 +191,8 @@ def main() -> None:
         with FileLock(Path(orders.data, "projector.lock")):
             projection = Projection(orders)
             threading.Thread(target=_listen, args=[projection], daemon=True).start()
+            if orders.webhooks:
+                projection.start_webhooks()
             projection.run()
     except UpriverError as error:
         _say(Progress(fatal=str(error)))

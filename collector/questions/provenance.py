@@ -9,7 +9,6 @@ from model import taint as taints
 from model.answers import Page, Source, Taint, ref
 from model.contents import History
 from model.errors import UnknownError
-from model.mapping import Reason
 from model.names import Name, name_key
 from model.taint import WHOLE, Stain
 from model.times import FOREVER, rfc3339
@@ -133,13 +132,9 @@ class _Carrier:
         indexed, card = found
         if not (source := next((name for name in indexed.sources if name_key(name) == dataset), None)):
             return set()
-        flows = indexed.out_of.get((source, None if column == ANY_COLUMN else column), [])
-        if not indexed.mapping.flows or any(flow.column is None for flow in flows):
+        tainted = None if column == ANY_COLUMN else column
+        flows, gaps = indexed.out_of.get((source, tainted), []), indexed.gaps(card)
+        if not (indexed.mapping.flows or gaps) or any(flow.column is None for flow in flows):
             return {ANY_COLUMN}
-        unknown = (
-            gap.column
-            for gap in indexed.gaps(card)
-            if gap.reason != Reason.LITERAL
-            and (not gap.inputs or any(d == source and column in (ANY_COLUMN, c.lower()) for d, c in gap.inputs))
-        )
+        unknown = (gap.column for gap in gaps if gap.may_come_from(source, tainted))
         return {name.lower() for name in (*(flow.column or "" for flow in flows), *unknown)}

@@ -1,0 +1,142 @@
+"""Follows the journal, queues notices on disk, and delivers them.
+
+Its place in the journal is its own, apart from the ledger's, so a rebuild does not move it.
+"""
+
+import hmac
+import logging
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import httpx
+import msgspec
+
+from collector.journal.format import EDIT, KINDS
+from collector.questions.asking import Asking, Stores
+from collector.scope import Scope
+from collector.settings import Webhook
+from collector.webhooks.notices import notices
+from model.errors import UpriverError
+from model.times import DAY, SECOND, now
+
+log = logging.getLogger("upriver.webhooks")
+
+FILE = "webhooks.db"
+# `saveAsTable` reports its inner write first. By this time the outer one, which completes it, has usually come too.
+SETTLE_SECONDS = 3
+LONGEST_PAUSE, GIVE_UP_AFTER = 3600 * SECOND, DAY
+ENTRIES_AT_ONCE = 2000
+
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS place (seq INTEGER NOT NULL);
+    -- A delivery that is done keeps its row without a `due`, so that the same news is not told twice.
+    CREATE TABLE IF NOT EXISTS deliveries (
+        id TEXT, url TEXT, body BLOB, queued INTEGER, attempts INTEGER DEFAULT 0, due INTEGER, PRIMARY KEY (id, url)
+    );
+    CREATE INDEX IF NOT EXISTS deliveries_due ON deliveries (due) WHERE due IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS deliveries_queued ON deliveries (queued);
+"""
+
+
+def signature(secret: str, timestamp: str, body: bytes) -> str:
+    return "sha256=" + hmac.digest(secret.encode(), timestamp.encode() + b"." + body, "sha256").hex()
+
+
+class Courier:
+    def __init__(self, folder: Path, stores: Stores, hooks: Sequence[Webhook], max_age: int) -> None:
+        self._asking, self._hooks, self._max_age = Asking(stores, Scope()), {hook.url: hook for hook in hooks}, max_age
+        self._http = httpx.Client(timeout=5)
+        self._db = sqlite3.connect(folder / FILE, check_same_thread=False)
+        self._db.executescript(_TABLES)
+        with self._db, stores.journal() as journal:
+            self._db.execute("INSERT INTO place SELECT ? WHERE NOT EXISTS (SELECT 1 FROM place)", (journal.last(),))
+
+    def run(self, projected: Callable[[], int]) -> None:
+        positions: deque[int] = deque(maxlen=SETTLE_SECONDS + 1)
+        while True:
+            positions.append(projected())
+            try:
+                while self._queue_news(min(positions)):
+                    pass
+            except (UpriverError, sqlite3.Error) as error:
+                log.debug("no notices for now: %s", error)
+            except Exception:
+                log.exception("notices could not be worked out, and are skipped")
+                self._move_to(min(positions))
+            try:
+                self._deliver()
+            except sqlite3.Error as error:
+                log.warning("the queue of webhooks cannot be written: %s", error)
+            time.sleep(1)
+
+    def _queue_news(self, projected: int) -> bool:
+        [(place,)] = self._db.execute("SELECT seq FROM place")
+        if place >= projected:
+            return False
+        since, up_to = now() - self._max_age, min(projected, place + ENTRIES_AT_ONCE)
+        with self._asking.stores.journal() as journal:
+            recent = [(identifier, kind) for identifier, kind in journal.recent(place, up_to, since) if kind < EDIT]
+        failed = {identifier for identifier, kind in recent if KINDS[kind] == "FAIL"}
+        found = list(notices(self._asking, failed, {identifier for identifier, _ in recent}, since)) if recent else []
+        with self._db:
+            self._db.executemany(
+                "INSERT OR IGNORE INTO deliveries (id, url, body, queued, due) VALUES (?1, ?2, ?3, ?4, ?4)",
+                [
+                    (notice["id"], url, msgspec.json.encode(notice), now())
+                    for notice in found
+                    for url, hook in self._hooks.items()
+                    if notice["type"] in hook.on
+                ],
+            )
+            self._db.execute("DELETE FROM deliveries WHERE queued < ?", (since - 2 * GIVE_UP_AFTER,))
+            self._move_to(up_to)
+        return True
+
+    def _move_to(self, place: int) -> None:
+        with self._db:
+            self._db.execute("UPDATE place SET seq = max(seq, ?)", (place,))
+
+    def _deliver(self) -> None:
+        """After one failure a receiver gets no more in this round, so a dead one delays the others by one time-out."""
+        failing: set[str] = set()
+        query = "SELECT rowid, id, url, queued, attempts FROM deliveries WHERE due <= ? ORDER BY rowid"
+        for row, identifier, url, queued, attempts in self._db.execute(query, (now(),)).fetchall():
+            if url in failing:
+                continue
+            [(body,)] = self._db.execute("SELECT body FROM deliveries WHERE rowid = ?", (row,))
+            due = None
+            if url in self._hooks and (fault := self._post(self._hooks[url], identifier, body)):
+                failing.add(url)
+                due = (
+                    now() + min(SECOND << min(attempts, 20), LONGEST_PAUSE) if now() - queued < GIVE_UP_AFTER else None
+                )
+                # The rest of a webhook's address is often a secret.
+                log.warning(
+                    "a webhook at %s failed (%s); %s",
+                    httpx.URL(url).host,
+                    fault,
+                    "trying again" if due else "giving up",
+                )
+            with self._db:
+                self._db.execute(
+                    """UPDATE deliveries SET attempts = attempts + 1, due = ?1, body = iif(?1, body, NULL)
+                       WHERE rowid = ?2""",
+                    (due, row),
+                )
+
+    def _post(self, hook: Webhook, identifier: str, body: bytes) -> str | None:
+        timestamp = str(now() // SECOND)
+        headers = {
+            "Content-Type": "application/json",
+            "Upriver-Id": identifier,
+            "Upriver-Timestamp": timestamp,
+            "Upriver-Signature": signature(hook.secret, timestamp, body),
+        }
+        try:
+            with self._http.stream("POST", hook.url, content=body, headers=headers) as reply:
+                return None if reply.is_success else f"status {reply.status_code}"
+        except httpx.HTTPError as error:
+            return type(error).__name__

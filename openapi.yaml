@@ -1,0 +1,5624 @@
+openapi: 3.1.0
+info:
+  title: Upriver
+  summary: An OpenLineage collector that keeps run-aware, column-level lineage in Neo4j.
+  version: 0.1.0
+paths:
+  /api/v1/lineage:
+    post:
+      tags:
+      - Ingest
+      summary: Post Event
+      description: Stores one event, plain, chunked or gzip, and answers once it is on disk.
+      operationId: post_event
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - eventTime
+              description: An OpenLineage run, job or dataset event.
+            example:
+              eventType: COMPLETE
+              eventTime: '2026-12-25T12:00:00Z'
+              run:
+                runId: 0b9a4c6e-5f0e-4c57-9d0a-3f1f7c2d8e11
+              job:
+                namespace: shop
+                name: export_orders
+              inputs:
+              - namespace: file
+                name: /lake/clean/orders
+              outputs:
+              - namespace: s3://exports
+                name: orders
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+              example:
+                id: 00066374103c300011cb9e06a31d5844bc6e8656
+                duplicate: false
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/lineage/batch:
+    post:
+      tags:
+      - Ingest
+      summary: Post Batch
+      description: Stores the good events of an array, and says what is wrong with each of the others.
+      operationId: post_batch
+      requestBody:
+        content:
+          application/json:
+            schema:
+              items:
+                type: object
+                required:
+                - eventTime
+                description: An OpenLineage run, job or dataset event.
+              type: array
+            example:
+            - eventType: COMPLETE
+              eventTime: '2026-12-25T12:00:00Z'
+              run:
+                runId: 0b9a4c6e-5f0e-4c57-9d0a-3f1f7c2d8e11
+              job:
+                namespace: shop
+                name: export_orders
+              inputs:
+              - namespace: file
+                name: /lake/clean/orders
+              outputs:
+              - namespace: s3://exports
+                name: orders
+            - eventTime: soon
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchAnswer'
+              example:
+                status: partial_success
+                summary:
+                  received: 2
+                  successful: 1
+                  failed: 1
+                  retriable: 0
+                  non_retriable: 1
+                  duplicates: 1
+                failed_events:
+                - index: 1
+                  reason: eventTime is missing or is not an ISO 8601 time
+                  retriable: false
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/hive:
+    post:
+      tags:
+      - Ingest
+      summary: Post Hive Record
+      description: Stores one record of Hive's LineageLogger as an event.
+      operationId: post_hive_record
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          minLength: 1
+          description: The metastore.
+          examples:
+          - hive://metastore:9083
+          title: Namespace
+        description: The metastore.
+        example: hive://metastore:9083
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+              example:
+                id: 0006637410531360a52bb80e11d3eebd3425c258
+                duplicate: false
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+            example:
+              user: etl
+              timestamp: 1798200000
+              duration: 1500
+              database: shop
+              hash: 5d41402a
+              queryText: insert into totals select amount from orders
+              vertices:
+              - id: 0
+                vertexType: COLUMN
+                vertexId: shop.totals.amount
+              - id: 1
+                vertexType: COLUMN
+                vertexId: shop.orders.amount
+              edges:
+              - sources:
+                - 1
+                targets:
+                - 0
+                edgeType: PROJECTION
+  /api/v1/sql:
+    post:
+      tags:
+      - Lineage
+      summary: Post Sql
+      description: The lineage of a script, without running it. `*` is expanded from the schemas that Upriver knows.
+      operationId: post_sql
+      parameters:
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - mermaid
+          - dot
+          type: string
+          default: json
+          title: Format
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SqlRequest'
+            example:
+              sql: INSERT OVERWRITE TABLE shop.customers SELECT id AS customer_id FROM parquet.`/lake/raw/customers`
+              dialect: spark
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Graph'
+              example:
+                datasets:
+                - namespace: file
+                  name: /lake/raw/customers
+                  aliases: []
+                  columns:
+                  - id
+                - namespace: file:/lake/warehouse
+                  name: shop.customers
+                  aliases:
+                  - namespace: file
+                    name: /lake/warehouse/shop.db/customers
+                  columns:
+                  - customer_id
+                edges:
+                - source:
+                    namespace: file
+                    name: /lake/raw/customers
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customers
+                  job: null
+                  runId: null
+                  origin: sql
+                  pending: false
+                columnEdges:
+                - source:
+                    namespace: file
+                    name: /lake/raw/customers
+                    column: id
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customers
+                    column: customer_id
+                  type: DIRECT
+                  subtypes:
+                  - IDENTITY
+                  masked: false
+                  job: null
+                  runId: null
+                  origin: sql
+                  expression: null
+                  function: null
+                gaps: []
+                truncated: false
+            text/plain: {}
+            text/vnd.graphviz: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/impact:
+    post:
+      tags:
+      - Lineage
+      summary: Post Impact
+      description: Compares a changed query with the current lineage of what it writes, and follows the differences downstream.
+      operationId: post_impact
+      parameters:
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 20
+          title: Depth
+        description: How many datasets away to go.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most datasets or columns to visit.
+          default: 5000
+          title: Limit
+        description: The most datasets or columns to visit.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SqlRequest'
+            example:
+              sql: INSERT OVERWRITE TABLE shop.customers SELECT id AS customer_id FROM parquet.`/lake/raw/customers`
+              dialect: spark
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SqlImpact'
+              example:
+                items:
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  effect: influence
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file:/lake/warehouse
+                    name: shop.customers
+                    column: null
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: null
+                  column: null
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                datasets:
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  effect: value
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file:/lake/warehouse
+                    name: shop.customers
+                    column: null
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country
+                - namespace: file
+                  name: /lake/report/country_revenue
+                  effect: value
+                  possible: false
+                  distance: 2
+                  path:
+                  - namespace: file:/lake/warehouse
+                    name: shop.customers
+                    column: null
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country
+                jobs:
+                - namespace: shop
+                  name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  effect: value
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file:/lake/warehouse
+                    name: shop.customers
+                    column: null
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country
+                owners:
+                - name: team:data
+                  effect: value
+                  distance: 2
+                  owns:
+                  - namespace: shop
+                    name: shop_publish.save_into_data_source_command
+                truncated: false
+                changed:
+                - namespace: file:/lake/warehouse
+                  name: shop.customers
+                  column: null
+                columnEdges:
+                  added: []
+                  removed:
+                  - source:
+                      namespace: file
+                      name: /lake/raw/customers
+                      column: email
+                    target:
+                      namespace: file:/lake/warehouse
+                      name: shop.customers
+                      column: null
+                    type: INDIRECT
+                    subtypes:
+                    - FILTER
+                    masked: false
+                    job:
+                      namespace: shop
+                      name: shop_clean.execute_create_data_source_table_as_select_command.shop_customers
+                    runId: 01a2ad08-b00c-76a3-aa86-c98a434d323c
+                    origin: reported
+                    expression: null
+                    function: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - Lineage
+      summary: Get Impact
+      description: What a change to a dataset or column would reach, and whom to tell.
+      operationId: get_impact
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The namespace, in any spelling.
+          examples:
+          - file:/lake/warehouse
+          title: Namespace
+        description: The namespace, in any spelling.
+        example: file
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The name, or any alias.
+          examples:
+          - shop.customer_value
+          title: Name
+        description: The name, or any alias.
+        example: /lake/clean/orders
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: One column of the dataset.
+          examples:
+          - revenue
+          title: Column
+        description: One column of the dataset.
+        example: discount
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 20
+          title: Depth
+        description: How many datasets away to go.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most datasets or columns to visit.
+          default: 5000
+          title: Limit
+        description: The most datasets or columns to visit.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Impact'
+              example:
+                items:
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  effect: value
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file
+                    name: /lake/clean/orders
+                    column: discount
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country_rank
+                  column: country_rank
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                datasets:
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  effect: value
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file
+                    name: /lake/clean/orders
+                    column: discount
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country_rank
+                - namespace: file
+                  name: /lake/report/country_revenue
+                  effect: value
+                  possible: false
+                  distance: 2
+                  path:
+                  - namespace: file
+                    name: /lake/clean/orders
+                    column: discount
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: revenue
+                jobs:
+                - namespace: shop
+                  name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  effect: value
+                  possible: false
+                  distance: 1
+                  path:
+                  - namespace: file
+                    name: /lake/clean/orders
+                    column: discount
+                  - namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: country_rank
+                owners:
+                - name: team:data
+                  effect: value
+                  distance: 2
+                  owns:
+                  - namespace: shop
+                    name: shop_publish.save_into_data_source_command
+                truncated: false
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/edits:
+    get:
+      tags:
+      - Edits
+      summary: Get Edits
+      description: All edits, latest first.
+      operationId: get_edits
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_EditItem_'
+              example:
+                items:
+                - id: 00066374103c3000ed05983bb57c9a5984aff87b
+                  time: '2026-12-25T12:00:00Z'
+                  action: setTag
+                  author: demo
+                  reason: personal data
+                  source: null
+                  target:
+                    namespace: file
+                    name: /lake/raw/customers
+                    column: email
+                  job: null
+                  type: DIRECT
+                  masked: false
+                  key: pii
+                  value: email
+                  undoes: null
+                  inForce: true
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - Edits
+      summary: Post Edit
+      description: Adds or hides an edge, sets or removes a tag, retires a job, or undoes an edit. Needs the admin role.
+      operationId: post_edit
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EditRequest'
+            example:
+              action: setTag
+              target:
+                namespace: file:/lake/warehouse
+                name: shop.customer_value
+                column: revenue
+              key: finance
+              reason: audited figure
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EditItem'
+              example:
+                id: 000663769688f1c72294b703bae41126d2fd7874
+                time: '2026-12-25T15:00:43.111879Z'
+                action: setTag
+                author: anonymous
+                reason: audited figure
+                source: null
+                target:
+                  namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  column: revenue
+                job: null
+                type: DIRECT
+                masked: false
+                key: finance
+                value: null
+                undoes: null
+                inForce: true
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/edits/{id}:
+    delete:
+      tags:
+      - Edits
+      summary: Undo Edit
+      description: Undoes an edit, which stays in the list. The edit before it, of the same thing, is in force again.
+      operationId: undo_edit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+        example: 000663769688f1c72294b703bae41126d2fd7874
+      - name: reason
+        in: query
+        required: false
+        schema:
+          type: string
+          minLength: 1
+          default: undone
+          title: Reason
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EditItem'
+              example:
+                id: 000663769690bbd67d32f4e3695b35fc91e316d7
+                time: '2026-12-25T15:00:43.622358Z'
+                action: undo
+                author: anonymous
+                reason: undone
+                source: null
+                target: null
+                job: null
+                type: DIRECT
+                masked: false
+                key: null
+                value: null
+                undoes: 000663769688f1c72294b703bae41126d2fd7874
+                inForce: false
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/graph:
+    get:
+      tags:
+      - Lineage
+      summary: Get Graph
+      description: 'The lineage around a dataset or a column: now, `at` a moment, or of every write from `since` to `until`.'
+      operationId: get_graph
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The namespace, in any spelling.
+          examples:
+          - file:/lake/warehouse
+          title: Namespace
+        description: The namespace, in any spelling.
+        example: file:/lake/warehouse
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The name, or any alias.
+          examples:
+          - shop.customer_value
+          title: Name
+        description: The name, or any alias.
+        example: shop.customer_value
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: One column of the dataset.
+          examples:
+          - revenue
+          title: Column
+        description: One column of the dataset.
+        example: revenue
+      - name: direction
+        in: query
+        required: false
+        schema:
+          enum:
+          - upstream
+          - downstream
+          - both
+          type: string
+          default: both
+          title: Direction
+        example: upstream
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 20
+          title: Depth
+        description: How many datasets away to go.
+        example: 1
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most datasets or columns to visit.
+          default: 5000
+          title: Limit
+        description: The most datasets or columns to visit.
+      - name: columns
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Around a dataset, give column edges too.
+          default: false
+          title: Columns
+        description: Around a dataset, give column edges too.
+      - name: indirect
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Around a column, follow influence too.
+          default: false
+          title: Indirect
+        description: Around a column, follow influence too.
+      - name: at
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: At
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - mermaid
+          - dot
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Graph'
+              example:
+                datasets:
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  aliases:
+                  - namespace: file
+                    name: /lake/warehouse/shop.db/customer_value
+                  columns:
+                  - customer_id
+                - namespace: file
+                  name: /lake/clean/orders
+                  aliases: []
+                  columns:
+                  - order_id
+                edges:
+                - source:
+                    namespace: file
+                    name: /lake/clean/orders
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                  origin: reported
+                  pending: false
+                columnEdges:
+                - source:
+                    namespace: file
+                    name: /lake/clean/orders
+                    column: amount
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: revenue
+                  type: DIRECT
+                  subtypes:
+                  - AGGREGATION
+                  masked: false
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                  origin: reported
+                  expression: null
+                  function: null
+                gaps: []
+                truncated: true
+            text/plain: {}
+            text/vnd.graphviz: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/trace:
+    get:
+      tags:
+      - Lineage
+      summary: Get Trace
+      description: Paths to the original sources, or to the last readers, with each step's transformation.
+      operationId: get_trace
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The namespace, in any spelling.
+          examples:
+          - file:/lake/warehouse
+          title: Namespace
+        description: The namespace, in any spelling.
+        example: file:/lake/warehouse
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The name, or any alias.
+          examples:
+          - shop.customer_value
+          title: Name
+        description: The name, or any alias.
+        example: shop.customer_value
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: One column of the dataset.
+          examples:
+          - revenue
+          title: Column
+        description: One column of the dataset.
+        example: revenue
+      - name: direction
+        in: query
+        required: false
+        schema:
+          enum:
+          - upstream
+          - downstream
+          type: string
+          default: upstream
+          title: Direction
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 20
+          title: Depth
+        description: How many datasets away to go.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most datasets or columns to visit.
+          default: 5000
+          title: Limit
+        description: The most datasets or columns to visit.
+      - name: indirect
+        in: query
+        required: false
+        schema:
+          type: boolean
+          default: false
+          title: Indirect
+      - name: at
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: At
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Trace'
+              example:
+                start:
+                  namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                  column: revenue
+                items:
+                - end:
+                    namespace: file
+                    name: /lake/raw/orders
+                    column: amount
+                  ending: source
+                  reason: null
+                  steps:
+                  - source:
+                      namespace: file
+                      name: /lake/clean/orders
+                      column: amount
+                    target:
+                      namespace: file:/lake/warehouse
+                      name: shop.customer_value
+                      column: revenue
+                    type: DIRECT
+                    subtypes:
+                    - AGGREGATION
+                    masked: false
+                    job:
+                      namespace: shop
+                      name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                    runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                    origin: reported
+                    expression: null
+                    function: null
+                truncated: false
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/dataset:
+    get:
+      tags:
+      - Catalog
+      summary: Get Dataset
+      description: A dataset's names, columns, tags, owners and facets.
+      operationId: get_dataset
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The namespace, in any spelling.
+          examples:
+          - file:/lake/warehouse
+          title: Namespace
+        description: The namespace, in any spelling.
+        example: file:/lake/warehouse
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The name, or any alias.
+          examples:
+          - shop.customer_value
+          title: Name
+        description: The name, or any alias.
+        example: shop.customer_value
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetPage'
+              example:
+                namespace: file:/lake/warehouse
+                name: shop.customer_value
+                aliases:
+                - namespace: file
+                  name: /lake/warehouse/shop.db/customer_value
+                dropped: false
+                columns:
+                - name: customer_id
+                  type: long
+                  description: null
+                  fields: []
+                  inSchema: true
+                  tags: []
+                owners: []
+                tags: []
+                writers:
+                - namespace: shop
+                  name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                readers:
+                - namespace: shop
+                  name: shop_contacts.adaptive_spark_plan.scores_contacts
+                facets: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/dataset/versions:
+    get:
+      tags:
+      - Catalog
+      summary: Get Versions
+      description: A dataset's writes, latest first, with what each changed.
+      operationId: get_versions
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The namespace, in any spelling.
+          examples:
+          - file:/lake/warehouse
+          title: Namespace
+        description: The namespace, in any spelling.
+        example: file:/lake/warehouse
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          description: The name, or any alias.
+          examples:
+          - shop.customer_value
+          title: Name
+        description: The name, or any alias.
+        example: shop.customer_value
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Version_'
+              example:
+                items:
+                - time: '2026-12-25T11:50:09.638000Z'
+                  runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  mode: overwrite
+                  pending: false
+                  confirmed: true
+                  version: null
+                  rows: 2
+                  bytes: 3107
+                  partitions: []
+                  schemaChange: null
+                  mappingChanged: true
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/datasets:
+    get:
+      tags:
+      - Catalog
+      summary: Get Datasets
+      description: Datasets by name.
+      operationId: get_datasets
+      parameters:
+      - name: namespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Namespace
+      - name: q
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only names that contain this, in any case.
+          title: Q
+        description: Only names that contain this, in any case.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_DatasetItem_'
+              example:
+                items:
+                - namespace: file
+                  name: /lake/clean/orders
+                  aliases: []
+                  dropped: false
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/jobs:
+    get:
+      tags:
+      - Catalog
+      summary: Get Jobs
+      description: Jobs by name, each with its latest run.
+      operationId: get_jobs
+      parameters:
+      - name: namespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Namespace
+      - name: q
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only names that contain this, in any case.
+          title: Q
+        description: Only names that contain this, in any case.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_JobItem_'
+              example:
+                items:
+                - namespace: flink
+                  name: copy_to_postgres
+                  integration: FLINK
+                  type: JOB
+                  retired: false
+                  latestRun:
+                    runId: 280e9f4f-6a72-56a9-8b70-9c43e56015d1
+                    job:
+                      namespace: flink
+                      name: copy_to_postgres
+                    state: RUNNING
+                    startedAt: '2026-12-22T14:09:00Z'
+                    endedAt: null
+                    durationMs: null
+                    parentRunId: null
+                    user: null
+                    error: null
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/job:
+    get:
+      tags:
+      - Catalog
+      summary: Get Job
+      description: A job's current inputs and outputs, owners, SQL and facets.
+      operationId: get_job
+      parameters:
+      - name: namespace
+        in: query
+        required: true
+        schema:
+          type: string
+          title: Namespace
+        example: shop
+      - name: name
+        in: query
+        required: true
+        schema:
+          type: string
+          title: Name
+        example: shop_value
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPage'
+              example:
+                namespace: shop
+                name: shop_value
+                integration: SPARK
+                type: APPLICATION
+                retired: false
+                latestRun:
+                  runId: 01a2ad09-0984-7b19-813c-f13d9d582078
+                  job:
+                    namespace: shop
+                    name: shop_value
+                  state: COMPLETED
+                  startedAt: '2026-12-25T11:49:36.412000Z'
+                  endedAt: '2026-12-25T11:50:09.648000Z'
+                  durationMs: 33236.0
+                  parentRunId: null
+                  user: etl
+                  error: null
+                inputs: []
+                outputs: []
+                owners: []
+                sql: null
+                facets: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/search:
+    get:
+      tags:
+      - Catalog
+      summary: Get Search
+      description: Datasets, aliases, columns and jobs, best match first.
+      operationId: get_search
+      parameters:
+      - name: q
+        in: query
+        required: true
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 2000
+          description: Part of a name, or a whole one with `*`.
+          title: Q
+        description: Part of a name, or a whole one with `*`.
+        example: revenue
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - dataset
+            - column
+            - job
+            type: string
+          - type: 'null'
+          title: Kind
+      - name: namespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Namespace
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 50
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SearchPage'
+              example:
+                items:
+                - namespace: kafka://broker:9092
+                  name: spend
+                  column: revenue
+                  kind: column
+                  matched: null
+                next: null
+                suggestions: []
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs:
+    get:
+      tags:
+      - Runs
+      summary: Get Runs
+      description: Runs, latest start first.
+      operationId: get_runs
+      parameters:
+      - name: parent
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only this run's children.
+          title: Parent
+        description: Only this run's children.
+      - name: topLevel
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only runs without a parent.
+          default: false
+          title: Toplevel
+        description: Only runs without a parent.
+      - name: minRows
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          description: Only runs that wrote as many rows.
+          title: Minrows
+        description: Only runs that wrote as many rows.
+      - name: minBytes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          description: Only runs that wrote as many bytes.
+          title: Minbytes
+        description: Only runs that wrote as many bytes.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      - name: job
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A job's name.
+          title: Job
+        description: A job's name.
+      - name: jobNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Needed if `job` is in several.
+          title: Jobnamespace
+        description: Needed if `job` is in several.
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A dataset that was read or written.
+          title: Dataset
+        description: A dataset that was read or written.
+      - name: datasetNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Datasetnamespace
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - RUNNING
+            - COMPLETED
+            - FAILED
+            - ABORTED
+            - UNKNOWN
+            type: string
+          - type: 'null'
+          description: The run's state.
+          title: State
+        description: The run's state.
+      - name: user
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_RunItem_'
+              example:
+                items:
+                - runId: 01a2ad9a-5409-7f3e-be85-e2716c242881
+                  job:
+                    namespace: shop
+                    name: shop_chores.execute_insert_into_hadoop_fs_relation_command.clean_orders
+                  state: FAILED
+                  startedAt: '2026-12-25T14:28:22.074000Z'
+                  endedAt: '2026-12-25T14:28:22.591000Z'
+                  durationMs: 517.0
+                  parentRunId: 01a2ad9a-02ca-7884-8b54-28a8c436a422
+                  user: etl
+                  error: '[USER_RAISED_EXCEPTION] amount is above the limit SQLSTATE: P0001'
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}/lineage:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Lineage
+      description: What a run and its descendants did or tried, with all column edges.
+      operationId: get_run_lineage
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad09-0984-7b19-813c-f13d9d582078
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - mermaid
+          - dot
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Graph'
+              example:
+                datasets:
+                - namespace: file
+                  name: /lake/clean/orders
+                  aliases: []
+                  columns:
+                  - order_id
+                - namespace: file:/lake/warehouse
+                  name: shop.customers
+                  aliases:
+                  - namespace: file
+                    name: /lake/warehouse/shop.db/customers
+                  columns:
+                  - customer_id
+                edges:
+                - source:
+                    namespace: file
+                    name: /lake/clean/orders
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                  origin: reported
+                  pending: false
+                columnEdges:
+                - source:
+                    namespace: file
+                    name: /lake/clean/orders
+                    column: customer_id
+                  target:
+                    namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                    column: null
+                  type: INDIRECT
+                  subtypes:
+                  - FILTER
+                  masked: false
+                  job:
+                    namespace: shop
+                    name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                  runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                  origin: reported
+                  expression: null
+                  function: null
+                gaps: []
+                truncated: false
+            text/plain: {}
+            text/vnd.graphviz: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}/sources:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Sources
+      description: The writes that a run and its descendants read, and with more `depth` those that their writers read.
+      operationId: get_run_sources
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad09-0984-7b19-813c-f13d9d582078
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 1
+          title: Depth
+        description: How many datasets away to go.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 5000
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Source_'
+              example:
+                items:
+                - dataset:
+                    namespace: file:/lake/warehouse
+                    name: shop.customers
+                  runId: 01a2ad08-b00c-76a3-aa86-c98a434d323c
+                  job:
+                    namespace: shop
+                    name: shop_clean.execute_create_data_source_table_as_select_command.shop_customers
+                  mode: overwrite
+                  confirmed: true
+                  version: null
+                  time: '2026-12-25T11:49:27.250000Z'
+                  depth: 1
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}/taint:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Taint
+      description: 'If this run wrote bad data: the runs that read it, the datasets that still hold it, and what to rerun.'
+      operationId: get_run_taint
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad09-0984-7b19-813c-f13d9d582078
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+          - type: 'null'
+          description: Only this column was bad.
+          title: Column
+        description: Only this column was bad.
+      - name: namespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Namespace
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only this output was bad.
+          title: Name
+        description: Only this output was bad.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Taint'
+              example:
+                runs:
+                - runId: 01a2ad09-b8f5-7f1e-83c4-4faf66b65b77
+                  job:
+                    namespace: shop
+                    name: shop_report.map_partitions_parallel_collection
+                datasets:
+                - namespace: postgres://crm:5432
+                  name: crm.raw.spend
+                - namespace: file:/lake/warehouse
+                  name: shop.customer_value
+                rerun:
+                - namespace: flink
+                  name: copy_to_postgres
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}/diff:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Diff
+      description: 'What changed since another run: by default the job''s previous completed one.'
+      operationId: get_run_diff
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad09-0984-7b19-813c-f13d9d582078
+      - name: against
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Diff'
+              example:
+                runId: 01a2ad09-0984-7b19-813c-f13d9d582078
+                against: 01a2ad07-6fb7-7883-9f3f-f4efa24de3cd
+                columnEdges:
+                  added:
+                  - source:
+                      namespace: file
+                      name: /lake/clean/orders
+                      column: discount
+                    target:
+                      namespace: file:/lake/warehouse
+                      name: shop.customer_value
+                      column: country_rank
+                    type: DIRECT
+                    subtypes:
+                    - AGGREGATION
+                    masked: false
+                    job:
+                      namespace: shop
+                      name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                    runId: 01a2ad09-576c-7750-a694-e4a67dab894c
+                    origin: reported
+                    expression: null
+                    function: null
+                  removed:
+                  - source:
+                      namespace: file
+                      name: /lake/clean/orders
+                      column: shipping
+                    target:
+                      namespace: file:/lake/warehouse
+                      name: shop.customer_value
+                      column: country_rank
+                    type: DIRECT
+                    subtypes:
+                    - AGGREGATION
+                    masked: false
+                    job:
+                      namespace: shop
+                      name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
+                    runId: 01a2ad07-9e2b-7d22-87ed-f4fbf23fd0ee
+                    origin: reported
+                    expression: null
+                    function: null
+                rewritten: []
+                inputs:
+                  added: []
+                  removed: []
+                outputs:
+                  added: []
+                  removed: []
+                versionsRead:
+                - dataset:
+                    namespace: file
+                    name: /lake/clean/orders
+                  before:
+                  - dataset:
+                      namespace: file
+                      name: /lake/clean/orders
+                    runId: 01a2ad07-4d44-7df4-8372-faa84f88d2e6
+                    job:
+                      namespace: shop
+                      name: shop_clean.execute_insert_into_hadoop_fs_relation_command.clean_orders
+                    mode: overwrite
+                    confirmed: true
+                    version: null
+                    time: '2026-12-25T11:47:47.165000Z'
+                    depth: 1
+                  after:
+                  - dataset:
+                      namespace: file
+                      name: /lake/clean/orders
+                    runId: 01a2ad08-d84f-762e-a320-c00a472f094c
+                    job:
+                      namespace: shop
+                      name: shop_clean.execute_insert_into_hadoop_fs_relation_command.clean_orders
+                    mode: overwrite
+                    confirmed: true
+                    version: null
+                    time: '2026-12-25T11:49:28.774000Z'
+                    depth: 1
+                schema: []
+                sql: null
+                engine: null
+                rows:
+                - dataset:
+                    namespace: file:/lake/warehouse
+                    name: shop.customer_value
+                  before: 2
+                  after: 2
+                durationMs:
+                  before: 18498.0
+                  after: 33236.0
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}/plan:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Plan
+      description: The operator tree of a Spark execution that sent its plan.
+      operationId: get_run_plan
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad79-7335-7953-8648-3c4482d8cea9
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlanNode'
+              example:
+                kind: write
+                name: InsertIntoHadoopFsRelationCommand
+                detail: null
+                dataset:
+                  namespace: file
+                  name: /lake/scores/churn
+                columns:
+                - name: customer_id
+                  type: long
+                  expression: null
+                children:
+                - kind: function
+                  name: MapInPandas
+                  detail: score_churn
+                  dataset: null
+                  columns:
+                  - name: customer_id
+                    type: long
+                    expression: null
+                  children:
+                  - kind: project
+                    name: Project
+                    detail: null
+                    dataset: null
+                    columns:
+                    - name: customer_id
+                      type: long
+                      expression: null
+                    children:
+                    - kind: read
+                      name: LogicalRelation
+                      detail: null
+                      dataset:
+                        namespace: file
+                        name: /lake/clean/orders
+                      columns:
+                      - name: order_id
+                        type: long
+                        expression: null
+                      children: []
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/runs/{id}:
+    get:
+      tags:
+      - Runs
+      summary: Get Run
+      description: Who ran it, how it went, its steps, and what it read and wrote.
+      operationId: get_run
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: A run's id; a UUID in any spelling.
+          title: Id
+        description: A run's id; a UUID in any spelling.
+        example: 01a2ad09-0984-7b19-813c-f13d9d582078
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RunPage'
+              example:
+                runId: 01a2ad09-0984-7b19-813c-f13d9d582078
+                job:
+                  namespace: shop
+                  name: shop_value
+                state: COMPLETED
+                startedAt: '2026-12-25T11:49:36.412000Z'
+                endedAt: '2026-12-25T11:50:09.648000Z'
+                durationMs: 33236.0
+                parentRunId: null
+                user: etl
+                error: null
+                children:
+                - runId: 01a2ad09-47f4-721c-a947-36d224b99e6b
+                  job:
+                    namespace: shop
+                    name: shop_value.map_partitions_parallel_collection
+                  state: UNKNOWN
+                  startedAt: '2026-12-25T11:49:56.235000Z'
+                  endedAt: null
+                  durationMs: null
+                  parentRunId: 01a2ad09-0984-7b19-813c-f13d9d582078
+                  user: etl
+                  error: null
+                childCount: 3
+                stackTrace: null
+                sql: null
+                hasPlan: false
+                inputs: []
+                outputs: []
+                facets: {}
+                jobFacets: {}
+                warnings: []
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/events:
+    get:
+      tags:
+      - Events
+      summary: Get Events
+      description: Stored events, latest event time first.
+      operationId: get_events
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 100
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      - name: run
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A run's id.
+          title: Run
+        description: A run's id.
+      - name: type
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              enum:
+              - START
+              - RUNNING
+              - OTHER
+              - COMPLETE
+              - ABORT
+              - FAIL
+              - JOB
+              - DATASET
+              - EDIT
+              type: string
+          - type: 'null'
+          description: May be given several times.
+          title: Type
+        description: May be given several times.
+      - name: minBytes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          title: Minbytes
+      - name: maxBytes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          title: Maxbytes
+      - name: job
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A job's name.
+          title: Job
+        description: A job's name.
+        example: crm_sync
+      - name: jobNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Needed if `job` is in several.
+          title: Jobnamespace
+        description: Needed if `job` is in several.
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A dataset that was read or written.
+          title: Dataset
+        description: A dataset that was read or written.
+      - name: datasetNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Datasetnamespace
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - RUNNING
+            - COMPLETED
+            - FAILED
+            - ABORTED
+            - UNKNOWN
+            type: string
+          - type: 'null'
+          description: The run's state.
+          title: State
+        description: The run's state.
+      - name: user
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_EventItem_'
+              example:
+                items:
+                - id: 00066375e4ba4500e02983703d56c3382ae5adf4
+                  time: '2026-12-25T14:11:00Z'
+                  kind: run
+                  type: COMPLETE
+                  runId: 3437bc39-daf7-5c38-928a-c2c8c889b50b
+                  job:
+                    namespace: airflow
+                    name: crm_sync
+                  bytes: 589
+                  event:
+                    eventTime: '2026-12-25T14:11:00+00:00'
+                    eventType: COMPLETE
+                    inputs: []
+                    job:
+                      facets: {}
+                      name: crm_sync
+                      namespace: airflow
+                    outputs: []
+                    producer: urn:upriver:example
+                    run:
+                      facets: {}
+                      runId: 3437bc39-daf7-5c38-928a-c2c8c889b50b
+                    schemaURL: https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/events/{id}:
+    get:
+      tags:
+      - Events
+      summary: Get Event
+      description: 'One event as it is stored: redacted, with its keys sorted.'
+      operationId: get_event
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+        example: 00066375e4ba4500e02983703d56c3382ae5adf4
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+                title: Response Get Event
+              example:
+                eventTime: '2026-12-25T14:11:00+00:00'
+                eventType: COMPLETE
+                inputs: []
+                job:
+                  facets: {}
+                  name: crm_sync
+                  namespace: airflow
+                outputs: []
+                producer: urn:upriver:example
+                run:
+                  facets: {}
+                  runId: 3437bc39-daf7-5c38-928a-c2c8c889b50b
+                schemaURL: https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/export:
+    get:
+      tags:
+      - Events
+      summary: Get Export
+      description: Stored events as JSON Lines, earliest first, ready for `upriver import` or another collector.
+      operationId: get_export
+      parameters:
+      - name: run
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A run's id.
+          title: Run
+        description: A run's id.
+      - name: type
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              enum:
+              - START
+              - RUNNING
+              - OTHER
+              - COMPLETE
+              - ABORT
+              - FAIL
+              - JOB
+              - DATASET
+              - EDIT
+              type: string
+          - type: 'null'
+          description: May be given several times.
+          title: Type
+        description: May be given several times.
+      - name: minBytes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          title: Minbytes
+      - name: maxBytes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4611686018427387904
+          - type: 'null'
+          title: Maxbytes
+      - name: job
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A job's name.
+          title: Job
+        description: A job's name.
+        example: crm_sync
+      - name: jobNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Needed if `job` is in several.
+          title: Jobnamespace
+        description: Needed if `job` is in several.
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A dataset that was read or written.
+          title: Dataset
+        description: A dataset that was read or written.
+      - name: datasetNamespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Datasetnamespace
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - RUNNING
+            - COMPLETED
+            - FAILED
+            - ABORTED
+            - UNKNOWN
+            type: string
+          - type: 'null'
+          description: The run's state.
+          title: State
+        description: The run's state.
+      - name: user
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/x-ndjson:
+              example: '{"eventTime":"2026-12-22T14:10:00+00:00","eventType":"START","inputs":[],"job":{"facets":{"jobType":{"_producer":"https://github.com/OpenLineage/OpenLineage/tree/1.56.0/client/python","_schemaURL":"https://openlineage.io/spec/facets/2-0-4/JobTypeJobFacet.json#/$defs/JobTypeJobFacet","integration":"AIRFLOW","jobType":"DAG","processingType":"BATCH"}},"name":"crm_sync","namespace":"airflow"},"outputs":[],"producer":"urn:upriver:example","run":{"facets":{},"runId":"81796bb9-b0ef-5ad5-928b-cf43d182e655"},"schemaURL":"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"}'
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/reports:
+    get:
+      tags:
+      - Reports
+      summary: Get Reports
+      description: The reports that there are.
+      operationId: get_reports
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ReportInfo_'
+              example:
+                items:
+                - name: causes
+                  description: 'Why a dataset or column may be wrong: failures, failed checks and changes upstream, nearest
+                    first.'
+                  fields:
+                  - distance
+                  needsDataset: true
+                next: null
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/reports/{report}:
+    get:
+      tags:
+      - Reports
+      summary: Get Report
+      description: One report's rows. `/reports` lists each one's fields.
+      operationId: get_report
+      parameters:
+      - name: report
+        in: path
+        required: true
+        schema:
+          type: string
+          examples:
+          - causes
+          - tags
+          - coverage
+          - cycles
+          - implied
+          - duplicates
+          - writers
+          - unused-tables
+          - unused-columns
+          - stale
+          - heat
+          title: Report
+        example: cycles
+      - name: namespace
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only this namespace's datasets, or that of `name`.
+          title: Namespace
+        description: Only this namespace's datasets, or that of `name`.
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'For causes and tags: a dataset.'
+          title: Name
+        description: 'For causes and tags: a dataset.'
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'For causes: one of its columns.'
+          title: Column
+        description: 'For causes: one of its columns.'
+      - name: tag
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'For tags: `key` or `key=value`.'
+          title: Tag
+        description: 'For tags: `key` or `key=value`.'
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Since
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: RFC 3339, or how long ago, such as `7d` or `12h`.
+          examples:
+          - '2026-12-25T12:00:00Z'
+          title: Until
+        description: RFC 3339, or how long ago, such as `7d` or `12h`.
+      - name: depth
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many datasets away to go.
+          default: 20
+          title: Depth
+        description: How many datasets away to go.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+          description: The most items on the page.
+          default: 1000
+          title: Limit
+        description: The most items on the page.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_dict_str__Any__'
+              example:
+                items:
+                - datasets:
+                  - namespace: file
+                    name: /lake/ops/disputes
+                  - namespace: file
+                    name: /lake/ops/ledger
+                  jobs:
+                  - namespace: shop
+                    name: shop_chores.adaptive_spark_plan.ops_ledger
+                next: null
+            text/csv: {}
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/status:
+    get:
+      tags:
+      - Operation
+      summary: Get Status
+      description: How many events are stored, and how many of them are not yet in the graph.
+      operationId: get_status
+      parameters:
+      - name: wait
+        in: query
+        required: false
+        schema:
+          type: number
+          maximum: 3600
+          minimum: 0
+          description: Seconds to wait for the events acknowledged so far.
+          default: 0
+          title: Wait
+        description: Seconds to wait for the events acknowledged so far.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+              example:
+                events: 202
+                pending: 0
+                graph: up
+                role: collector
+                setAside: 0
+                setAsideLatest: []
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/setup:
+    get:
+      tags:
+      - Operation
+      summary: Get Setup
+      description: What the caller's token may do, and the settings that make Spark report here.
+      operationId: get_setup
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Setup'
+              example:
+                version: 0.1.0
+                roles:
+                - ingest
+                tokenName: null
+                spark:
+                  spark.jars.packages: io.openlineage:openlineage-spark_2.13:1.53.0
+                  spark.extraListeners: io.openlineage.spark.agent.OpenLineageSparkListener
+                  spark.openlineage.transport.type: http
+                  spark.openlineage.transport.url: http://127.0.0.1:5100
+                  spark.openlineage.facets.spark.logicalPlan.disabled: 'false'
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/admin/rebuild:
+    post:
+      tags:
+      - Operation
+      summary: Post Rebuild
+      description: Reads the settings file again and starts making the graph anew. `/status` shows the progress.
+      operationId: post_rebuild
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+              example:
+                events: 206
+                pending: 206
+                graph: up
+                role: collector
+                setAside: 0
+                setAsideLatest: []
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/admin/prune:
+    post:
+      tags:
+      - Operation
+      summary: Post Prune
+      description: Removes the runs that ended before a time, and their events, except what current answers rest on.
+      operationId: post_prune
+      parameters:
+      - name: before
+        in: query
+        required: true
+        schema:
+          type: string
+          description: RFC 3339, or how long ago, such as `365d`.
+          examples:
+          - 365d
+          title: Before
+        description: RFC 3339, or how long ago, such as `365d`.
+        example: '2020-01-01T00:00:00Z'
+      - name: dryRun
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only count.
+          default: false
+          title: Dryrun
+        description: Only count.
+        example: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pruned'
+              example:
+                before: '2020-01-01T00:00:00Z'
+                dryRun: true
+                runs: 0
+                events: 0
+                kept: 0
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /healthz:
+    get:
+      tags:
+      - Operation
+      summary: Get Health
+      description: 200 while the process answers at all.
+      operationId: get_health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Get Health
+              example:
+                status: ok
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security: []
+  /readyz:
+    get:
+      tags:
+      - Operation
+      summary: Get Readiness
+      description: 200 while the process can do all of its role's work. A collector that is not ready still takes events.
+      operationId: get_readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Get Readiness
+              example:
+                status: ready
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security: []
+  /metrics:
+    get:
+      tags:
+      - Operation
+      summary: Get Metrics
+      description: Prometheus metrics.
+      operationId: get_metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              example: upriver_events_taken_total 202.0
+        4XX:
+          description: Refused; `detail` names the cause.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: A store is down or full. Try again after `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+components:
+  schemas:
+    Affected:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+        effect:
+          type: string
+          enum:
+          - value
+          - masked
+          - influence
+          title: Effect
+        possible:
+          type: boolean
+          title: Possible
+        distance:
+          type: integer
+          title: Distance
+        path:
+          items:
+            $ref: '#/components/schemas/ColumnRef'
+          type: array
+          title: Path
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+      type: object
+      required:
+      - namespace
+      - name
+      - column
+      - effect
+      - possible
+      - distance
+      - path
+      - job
+      title: Affected
+      description: It is only `possible` if the path crosses a gap. `path` runs from the changed thing to this one.
+    AffectedRef:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        effect:
+          type: string
+          enum:
+          - value
+          - masked
+          - influence
+          title: Effect
+        possible:
+          type: boolean
+          title: Possible
+        distance:
+          type: integer
+          title: Distance
+        path:
+          items:
+            $ref: '#/components/schemas/ColumnRef'
+          type: array
+          title: Path
+      type: object
+      required:
+      - namespace
+      - name
+      - effect
+      - possible
+      - distance
+      - path
+      title: AffectedRef
+    BatchAnswer:
+      properties:
+        status:
+          type: string
+          enum:
+          - success
+          - partial_success
+          title: Status
+        summary:
+          $ref: '#/components/schemas/Summary'
+        failed_events:
+          items:
+            $ref: '#/components/schemas/FailedEvent'
+          type: array
+          title: Failed Events
+      type: object
+      required:
+      - status
+      - summary
+      - failed_events
+      title: BatchAnswer
+    Change_ColumnEdge_:
+      properties:
+        added:
+          items:
+            $ref: '#/components/schemas/ColumnEdge'
+          type: array
+          title: Added
+        removed:
+          items:
+            $ref: '#/components/schemas/ColumnEdge'
+          type: array
+          title: Removed
+      type: object
+      required:
+      - added
+      - removed
+      title: Change
+    Change_Ref_:
+      properties:
+        added:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Added
+        removed:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Removed
+      type: object
+      required:
+      - added
+      - removed
+      title: Change
+    Column:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Type
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Description
+        fields:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Fields
+        inSchema:
+          type: boolean
+          title: Inschema
+        tags:
+          items:
+            $ref: '#/components/schemas/TagItem'
+          type: array
+          title: Tags
+      type: object
+      required:
+      - name
+      - type
+      - description
+      - fields
+      - inSchema
+      - tags
+      title: Column
+      description: '`inSchema` is false for a column that only current lineage names. Nested members are in `fields`.'
+    ColumnEdge:
+      properties:
+        source:
+          $ref: '#/components/schemas/ColumnRef'
+        target:
+          $ref: '#/components/schemas/ColumnRef'
+        type:
+          type: string
+          enum:
+          - DIRECT
+          - INDIRECT
+          - UNKNOWN
+          title: Type
+        subtypes:
+          items:
+            type: string
+          type: array
+          title: Subtypes
+        masked:
+          type: boolean
+          title: Masked
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        runId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Runid
+        origin:
+          type: string
+          enum:
+          - reported
+          - inferred
+          - plan
+          - sql
+          - manual
+          title: Origin
+        expression:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Expression
+        function:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Function
+      type: object
+      required:
+      - source
+      - target
+      - type
+      - subtypes
+      - masked
+      - job
+      - runId
+      - origin
+      - expression
+      - function
+      title: ColumnEdge
+    ColumnRef:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+      type: object
+      required:
+      - namespace
+      - name
+      - column
+      title: ColumnRef
+      description: Without a `column` it is the whole dataset.
+    DatasetItem:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        aliases:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Aliases
+        dropped:
+          type: boolean
+          title: Dropped
+      type: object
+      required:
+      - namespace
+      - name
+      - aliases
+      - dropped
+      title: DatasetItem
+    DatasetPage:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        aliases:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Aliases
+        dropped:
+          type: boolean
+          title: Dropped
+        columns:
+          items:
+            $ref: '#/components/schemas/Column'
+          type: array
+          title: Columns
+        owners:
+          items:
+            type: string
+          type: array
+          title: Owners
+        tags:
+          items:
+            $ref: '#/components/schemas/TagItem'
+          type: array
+          title: Tags
+        writers:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Writers
+        readers:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Readers
+        facets:
+          additionalProperties: true
+          type: object
+          title: Facets
+      type: object
+      required:
+      - namespace
+      - name
+      - aliases
+      - dropped
+      - columns
+      - owners
+      - tags
+      - writers
+      - readers
+      - facets
+      title: DatasetPage
+    DatasetSchemaChange:
+      properties:
+        added:
+          items: {}
+          type: array
+          title: Added
+        removed:
+          items: {}
+          type: array
+          title: Removed
+        retyped:
+          items:
+            $ref: '#/components/schemas/Retyped'
+          type: array
+          title: Retyped
+        dataset:
+          $ref: '#/components/schemas/Ref'
+      type: object
+      required:
+      - added
+      - removed
+      - retyped
+      - dataset
+      title: DatasetSchemaChange
+    Diff:
+      properties:
+        runId:
+          type: string
+          title: Runid
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+        columnEdges:
+          $ref: '#/components/schemas/Change_ColumnEdge_'
+        rewritten:
+          items:
+            $ref: '#/components/schemas/Pair_ColumnEdge_'
+          type: array
+          title: Rewritten
+        inputs:
+          $ref: '#/components/schemas/Change_Ref_'
+        outputs:
+          $ref: '#/components/schemas/Change_Ref_'
+        versionsRead:
+          items:
+            $ref: '#/components/schemas/VersionsRead'
+          type: array
+          title: Versionsread
+        schema:
+          items:
+            $ref: '#/components/schemas/DatasetSchemaChange'
+          type: array
+          title: Schema
+        sql:
+          anyOf:
+          - $ref: '#/components/schemas/Pair_list_str__'
+          - type: 'null'
+        engine:
+          anyOf:
+          - $ref: '#/components/schemas/Pair_Union_str__NoneType__'
+          - type: 'null'
+        rows:
+          items:
+            $ref: '#/components/schemas/RowCount'
+          type: array
+          title: Rows
+        durationMs:
+          $ref: '#/components/schemas/Pair_Union_float__NoneType__'
+      type: object
+      required:
+      - runId
+      - against
+      - columnEdges
+      - rewritten
+      - inputs
+      - outputs
+      - versionsRead
+      - schema
+      - sql
+      - engine
+      - rows
+      - durationMs
+      title: Diff
+      description: '`before` is the run compared against. `sql` and `engine` are null if they did not change.
+
+
+        `rewritten` holds the column edges that both runs have, with another expression or masking.'
+    Edge:
+      properties:
+        source:
+          $ref: '#/components/schemas/Ref'
+        target:
+          $ref: '#/components/schemas/Ref'
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        runId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Runid
+        origin:
+          type: string
+          enum:
+          - reported
+          - inferred
+          - plan
+          - sql
+          - manual
+          title: Origin
+        pending:
+          type: boolean
+          title: Pending
+      type: object
+      required:
+      - source
+      - target
+      - job
+      - runId
+      - origin
+      - pending
+      title: Edge
+      description: It is `pending` if only unfinished runs say so. An edit or a dataset event has no job and no run.
+    EditItem:
+      properties:
+        id:
+          type: string
+          title: Id
+        time:
+          type: string
+          title: Time
+        action:
+          type: string
+          enum:
+          - addEdge
+          - hideEdge
+          - setTag
+          - removeTag
+          - retireJob
+          - undo
+          title: Action
+        author:
+          type: string
+          title: Author
+        reason:
+          type: string
+          title: Reason
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/ColumnRef'
+          - type: 'null'
+        target:
+          anyOf:
+          - $ref: '#/components/schemas/ColumnRef'
+          - type: 'null'
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        type:
+          type: string
+          title: Type
+        masked:
+          type: boolean
+          title: Masked
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+        value:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Value
+        undoes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Undoes
+        inForce:
+          type: boolean
+          title: Inforce
+      type: object
+      required:
+      - id
+      - time
+      - action
+      - author
+      - reason
+      - source
+      - target
+      - job
+      - type
+      - masked
+      - key
+      - value
+      - undoes
+      - inForce
+      title: EditItem
+      description: It is `inForce` unless it was undone or a later edit of the same thing won.
+    EditPlace:
+      properties:
+        namespace:
+          type: string
+          minLength: 1
+          title: Namespace
+        name:
+          type: string
+          minLength: 1
+          title: Name
+        column:
+          anyOf:
+          - type: string
+            minLength: 1
+          - type: 'null'
+          title: Column
+      additionalProperties: false
+      type: object
+      required:
+      - namespace
+      - name
+      title: EditPlace
+    EditRequest:
+      properties:
+        action:
+          type: string
+          enum:
+          - addEdge
+          - hideEdge
+          - setTag
+          - removeTag
+          - retireJob
+          - undo
+          title: Action
+        reason:
+          type: string
+          minLength: 1
+          title: Reason
+        author:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Author
+          description: 'Default: the token''s name.'
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/EditPlace'
+          - type: 'null'
+        target:
+          anyOf:
+          - $ref: '#/components/schemas/EditPlace'
+          - type: 'null'
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/JobName'
+          - type: 'null'
+        type:
+          type: string
+          enum:
+          - DIRECT
+          - INDIRECT
+          title: Type
+          default: DIRECT
+        masked:
+          type: boolean
+          title: Masked
+          default: false
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+        value:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Value
+        undoes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Undoes
+          description: The id of an edit.
+      additionalProperties: false
+      type: object
+      required:
+      - action
+      - reason
+      title: EditRequest
+      description: An edge needs `source` and `target`, a tag `target` and `key`, a job `job`, and an undo `undoes`.
+    EventItem:
+      properties:
+        id:
+          type: string
+          title: Id
+        time:
+          type: string
+          title: Time
+        kind:
+          type: string
+          enum:
+          - run
+          - job
+          - dataset
+          title: Kind
+        type:
+          type: string
+          title: Type
+        runId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        bytes:
+          type: integer
+          title: Bytes
+        event:
+          additionalProperties: true
+          type: object
+          title: Event
+      type: object
+      required:
+      - id
+      - time
+      - kind
+      - type
+      - runId
+      - job
+      - bytes
+      - event
+      title: EventItem
+    FailedEvent:
+      properties:
+        index:
+          type: integer
+          title: Index
+        reason:
+          type: string
+          title: Reason
+        retriable:
+          type: boolean
+          title: Retriable
+      type: object
+      required:
+      - index
+      - reason
+      - retriable
+      title: FailedEvent
+    Found:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+        kind:
+          type: string
+          enum:
+          - dataset
+          - column
+          - job
+          title: Kind
+        matched:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+      type: object
+      required:
+      - namespace
+      - name
+      - column
+      - kind
+      - matched
+      title: Found
+      description: '`matched` is the name that fitted: for an alias, not the dataset''s own.'
+    GapItem:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+        reason:
+          type: string
+          title: Reason
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        inputs:
+          items:
+            $ref: '#/components/schemas/ColumnRef'
+          type: array
+          title: Inputs
+        function:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Function
+      type: object
+      required:
+      - namespace
+      - name
+      - column
+      - reason
+      - job
+      - inputs
+      - function
+      title: GapItem
+      description: A column without lineage. `inputs` went into the opaque `function` that made it.
+    Graph:
+      properties:
+        datasets:
+          items:
+            $ref: '#/components/schemas/GraphDataset'
+          type: array
+          title: Datasets
+        edges:
+          items:
+            $ref: '#/components/schemas/Edge'
+          type: array
+          title: Edges
+        columnEdges:
+          items:
+            $ref: '#/components/schemas/ColumnEdge'
+          type: array
+          title: Columnedges
+        gaps:
+          items:
+            $ref: '#/components/schemas/GapItem'
+          type: array
+          title: Gaps
+        truncated:
+          type: boolean
+          title: Truncated
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - datasets
+      - edges
+      - columnEdges
+      - gaps
+      - truncated
+      title: Graph
+    GraphDataset:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        aliases:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Aliases
+        columns:
+          items:
+            type: string
+          type: array
+          title: Columns
+      type: object
+      required:
+      - namespace
+      - name
+      - aliases
+      title: GraphDataset
+      description: '`columns` is there when the graph has column edges.'
+    Impact:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Affected'
+          type: array
+          title: Items
+        datasets:
+          items:
+            $ref: '#/components/schemas/AffectedRef'
+          type: array
+          title: Datasets
+        jobs:
+          items:
+            $ref: '#/components/schemas/AffectedRef'
+          type: array
+          title: Jobs
+        owners:
+          items:
+            $ref: '#/components/schemas/Owner'
+          type: array
+          title: Owners
+        truncated:
+          type: boolean
+          title: Truncated
+      type: object
+      required:
+      - items
+      - datasets
+      - jobs
+      - owners
+      - truncated
+      title: Impact
+    Input:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        bytes:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Bytes
+        partitions:
+          items:
+            type: string
+          type: array
+          title: Partitions
+        assertions:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Assertions
+      type: object
+      required:
+      - namespace
+      - name
+      - version
+      - rows
+      - bytes
+      - partitions
+      - assertions
+      title: Input
+    JobItem:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        integration:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Integration
+        type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Type
+        retired:
+          type: boolean
+          title: Retired
+        latestRun:
+          anyOf:
+          - $ref: '#/components/schemas/RunItem'
+          - type: 'null'
+      type: object
+      required:
+      - namespace
+      - name
+      - integration
+      - type
+      - retired
+      - latestRun
+      title: JobItem
+    JobName:
+      properties:
+        namespace:
+          type: string
+          minLength: 1
+          title: Namespace
+        name:
+          type: string
+          minLength: 1
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - namespace
+      - name
+      title: JobName
+    JobPage:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        integration:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Integration
+        type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Type
+        retired:
+          type: boolean
+          title: Retired
+        latestRun:
+          anyOf:
+          - $ref: '#/components/schemas/RunItem'
+          - type: 'null'
+        inputs:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Inputs
+        outputs:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Outputs
+        owners:
+          items:
+            type: string
+          type: array
+          title: Owners
+        sql:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sql
+        facets:
+          additionalProperties: true
+          type: object
+          title: Facets
+      type: object
+      required:
+      - namespace
+      - name
+      - integration
+      - type
+      - retired
+      - latestRun
+      - inputs
+      - outputs
+      - owners
+      - sql
+      - facets
+      title: JobPage
+      description: '`inputs` and `outputs` are those of current lineage.'
+    KafkaStatus:
+      properties:
+        topic:
+          type: string
+          title: Topic
+        lag:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Lag
+      type: object
+      required:
+      - topic
+      - lag
+      title: KafkaStatus
+    Output:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+        mode:
+          anyOf:
+          - type: string
+            enum:
+            - overwrite
+            - append
+            - drop
+            - unknown
+          - type: 'null'
+          title: Mode
+        confirmed:
+          type: boolean
+          title: Confirmed
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        bytes:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Bytes
+        partitions:
+          items:
+            type: string
+          type: array
+          title: Partitions
+        partOf:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Partof
+      type: object
+      required:
+      - namespace
+      - name
+      - mode
+      - confirmed
+      - version
+      - rows
+      - bytes
+      - partitions
+      - partOf
+      title: Output
+      description: '`mode` is null for what is no write. `partOf` is the run whose write this one is the inner half of.'
+    Owner:
+      properties:
+        name:
+          type: string
+          title: Name
+        effect:
+          type: string
+          enum:
+          - value
+          - masked
+          - influence
+          title: Effect
+        distance:
+          type: integer
+          title: Distance
+        owns:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Owns
+      type: object
+      required:
+      - name
+      - effect
+      - distance
+      - owns
+      title: Owner
+    Page_DatasetItem_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/DatasetItem'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_EditItem_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/EditItem'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_EventItem_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/EventItem'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_JobItem_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/JobItem'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_ReportInfo_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ReportInfo'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_RunItem_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/RunItem'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_Source_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Source'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_Version_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Version'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Page_dict_str__Any__:
+      properties:
+        items:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+      description: Pass `next` as `cursor` for the following page. `prunedBefore` says that earlier history is gone.
+    Pair_ColumnEdge_:
+      properties:
+        before:
+          $ref: '#/components/schemas/ColumnEdge'
+        after:
+          $ref: '#/components/schemas/ColumnEdge'
+      type: object
+      required:
+      - before
+      - after
+      title: Pair
+    Pair_Union_float__NoneType__:
+      properties:
+        before:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Before
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: After
+      type: object
+      required:
+      - before
+      - after
+      title: Pair
+    Pair_Union_str__NoneType__:
+      properties:
+        before:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Before
+        after:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: After
+      type: object
+      required:
+      - before
+      - after
+      title: Pair
+    Pair_list_str__:
+      properties:
+        before:
+          items:
+            type: string
+          type: array
+          title: Before
+        after:
+          items:
+            type: string
+          type: array
+          title: After
+      type: object
+      required:
+      - before
+      - after
+      title: Pair
+    PlanColumn:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Type
+        expression:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Expression
+      type: object
+      required:
+      - name
+      - type
+      - expression
+      title: PlanColumn
+    PlanNode:
+      properties:
+        kind:
+          type: string
+          title: Kind
+        name:
+          type: string
+          title: Name
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+        dataset:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        columns:
+          items:
+            $ref: '#/components/schemas/PlanColumn'
+          type: array
+          title: Columns
+        children:
+          items:
+            $ref: '#/components/schemas/PlanNode'
+          type: array
+          title: Children
+      type: object
+      required:
+      - kind
+      - name
+      - detail
+      - dataset
+      - columns
+      - children
+      title: PlanNode
+      description: An operator of Spark's plan; its `children` feed it.
+    Pruned:
+      properties:
+        before:
+          type: string
+          title: Before
+        dryRun:
+          type: boolean
+          title: Dryrun
+        runs:
+          type: integer
+          title: Runs
+        events:
+          type: integer
+          title: Events
+        kept:
+          type: integer
+          title: Kept
+      type: object
+      required:
+      - before
+      - dryRun
+      - runs
+      - events
+      - kept
+      title: Pruned
+      description: '`kept` counts the runs that are old enough, but that current lineage, schemas or aliases rest on.'
+    Receipt:
+      properties:
+        id:
+          type: string
+          title: Id
+        duplicate:
+          type: boolean
+          title: Duplicate
+      type: object
+      required:
+      - id
+      - duplicate
+      title: Receipt
+    Ref:
+      properties:
+        namespace:
+          type: string
+          title: Namespace
+        name:
+          type: string
+          title: Name
+        hidden:
+          type: boolean
+          title: Hidden
+      type: object
+      required:
+      - namespace
+      - name
+      title: Ref
+      description: A dataset or a job. One outside a token's namespaces is `hidden`, under a name that tells nothing.
+    ReportInfo:
+      properties:
+        name:
+          type: string
+          title: Name
+        description:
+          type: string
+          title: Description
+        fields:
+          items:
+            type: string
+          type: array
+          title: Fields
+        needsDataset:
+          type: boolean
+          title: Needsdataset
+      type: object
+      required:
+      - name
+      - description
+      - fields
+      - needsDataset
+      title: ReportInfo
+      description: '`fields` are the keys of the report''s items, in reading order; `needsDataset` if it is about one dataset.'
+    Retyped:
+      properties:
+        column:
+          type: string
+          title: Column
+        before:
+          type: string
+          title: Before
+        after:
+          type: string
+          title: After
+      type: object
+      required:
+      - column
+      - before
+      - after
+      title: Retyped
+    RowCount:
+      properties:
+        before:
+          title: Before
+        after:
+          title: After
+        dataset:
+          $ref: '#/components/schemas/Ref'
+      type: object
+      required:
+      - before
+      - after
+      - dataset
+      title: RowCount
+    RunItem:
+      properties:
+        runId:
+          type: string
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        state:
+          type: string
+          enum:
+          - RUNNING
+          - COMPLETED
+          - FAILED
+          - ABORTED
+          - UNKNOWN
+          title: State
+        startedAt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Startedat
+        endedAt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Endedat
+        durationMs:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Durationms
+        parentRunId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parentrunid
+        user:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+      type: object
+      required:
+      - runId
+      - job
+      - state
+      - startedAt
+      - endedAt
+      - durationMs
+      - parentRunId
+      - user
+      - error
+      title: RunItem
+    RunPage:
+      properties:
+        runId:
+          type: string
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        state:
+          type: string
+          enum:
+          - RUNNING
+          - COMPLETED
+          - FAILED
+          - ABORTED
+          - UNKNOWN
+          title: State
+        startedAt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Startedat
+        endedAt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Endedat
+        durationMs:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Durationms
+        parentRunId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parentrunid
+        user:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        children:
+          items:
+            $ref: '#/components/schemas/RunItem'
+          type: array
+          title: Children
+        childCount:
+          type: integer
+          title: Childcount
+        stackTrace:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stacktrace
+        sql:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sql
+        hasPlan:
+          type: boolean
+          title: Hasplan
+        inputs:
+          items:
+            $ref: '#/components/schemas/Input'
+          type: array
+          title: Inputs
+        outputs:
+          items:
+            $ref: '#/components/schemas/Output'
+          type: array
+          title: Outputs
+        facets:
+          additionalProperties: true
+          type: object
+          title: Facets
+        jobFacets:
+          additionalProperties: true
+          type: object
+          title: Jobfacets
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - runId
+      - job
+      - state
+      - startedAt
+      - endedAt
+      - durationMs
+      - parentRunId
+      - user
+      - error
+      - children
+      - childCount
+      - stackTrace
+      - sql
+      - hasPlan
+      - inputs
+      - outputs
+      - facets
+      - jobFacets
+      - warnings
+      title: RunPage
+      description: '`children` holds the first 1,000 of `childCount`; `/runs?parent=` pages through them all.'
+    SchemaChange:
+      properties:
+        added:
+          items: {}
+          type: array
+          title: Added
+        removed:
+          items: {}
+          type: array
+          title: Removed
+        retyped:
+          items:
+            $ref: '#/components/schemas/Retyped'
+          type: array
+          title: Retyped
+      type: object
+      required:
+      - added
+      - removed
+      - retyped
+      title: SchemaChange
+    SearchPage:
+      properties:
+        items:
+          items: {}
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+        suggestions:
+          items:
+            $ref: '#/components/schemas/Found'
+          type: array
+          title: Suggestions
+      type: object
+      required:
+      - items
+      - next
+      - suggestions
+      title: SearchPage
+      description: If nothing fits, `suggestions` holds near names.
+    SetAside:
+      properties:
+        id:
+          type: string
+          title: Id
+        reason:
+          type: string
+          title: Reason
+      type: object
+      required:
+      - id
+      - reason
+      title: SetAside
+      description: A stored event that could not be projected, or a Kafka record that is no event.
+    Setup:
+      properties:
+        version:
+          type: string
+          title: Version
+        roles:
+          items:
+            type: string
+          type: array
+          title: Roles
+        tokenName:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tokenname
+        spark:
+          additionalProperties:
+            type: string
+          type: object
+          title: Spark
+      type: object
+      required:
+      - version
+      - roles
+      - tokenName
+      - spark
+      title: Setup
+      description: 'What a client needs to know first: what it may do, and the Spark settings that report here.'
+    Source:
+      properties:
+        dataset:
+          $ref: '#/components/schemas/Ref'
+        runId:
+          type: string
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        mode:
+          anyOf:
+          - type: string
+            enum:
+            - overwrite
+            - append
+            - drop
+            - unknown
+          - type: 'null'
+          title: Mode
+        confirmed:
+          type: boolean
+          title: Confirmed
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+        time:
+          type: string
+          title: Time
+        depth:
+          type: integer
+          title: Depth
+      type: object
+      required:
+      - dataset
+      - runId
+      - job
+      - mode
+      - confirmed
+      - version
+      - time
+      - depth
+      title: Source
+      description: A write that was read, `depth` runs upstream.
+    SqlImpact:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Affected'
+          type: array
+          title: Items
+        datasets:
+          items:
+            $ref: '#/components/schemas/AffectedRef'
+          type: array
+          title: Datasets
+        jobs:
+          items:
+            $ref: '#/components/schemas/AffectedRef'
+          type: array
+          title: Jobs
+        owners:
+          items:
+            $ref: '#/components/schemas/Owner'
+          type: array
+          title: Owners
+        truncated:
+          type: boolean
+          title: Truncated
+        changed:
+          items:
+            $ref: '#/components/schemas/ColumnRef'
+          type: array
+          title: Changed
+        columnEdges:
+          $ref: '#/components/schemas/Change_ColumnEdge_'
+      type: object
+      required:
+      - items
+      - datasets
+      - jobs
+      - owners
+      - truncated
+      - changed
+      - columnEdges
+      title: SqlImpact
+      description: What a changed query would change, and what lies downstream of that.
+    SqlRequest:
+      properties:
+        sql:
+          type: string
+          title: Sql
+        dialect:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dialect
+          description: 'Any of SQLGlot''s: spark, hive, trino, postgres, snowflake, ...'
+        namespace:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Namespace
+          description: 'The tables'' namespace. Default: that of the only known match.'
+        database:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Database
+          description: The database of tables that name none.
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/JobName'
+          - type: string
+          - type: 'null'
+          title: Job
+          description: The script's job; a bare name is in the tables' namespace.
+        store:
+          type: boolean
+          title: Store
+          description: Keep the lineage, as a run of `job`. Needs the ingest role too.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - sql
+      title: SqlRequest
+    Status:
+      properties:
+        events:
+          type: integer
+          title: Events
+        pending:
+          type: integer
+          title: Pending
+        graph:
+          type: string
+          enum:
+          - up
+          - down
+          title: Graph
+        role:
+          type: string
+          title: Role
+        setAside:
+          type: integer
+          title: Setaside
+        setAsideLatest:
+          items:
+            $ref: '#/components/schemas/SetAside'
+          type: array
+          title: Setasidelatest
+        kafka:
+          $ref: '#/components/schemas/KafkaStatus'
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - events
+      - pending
+      - graph
+      - role
+      - setAside
+      - setAsideLatest
+      title: Status
+      description: '`pending` counts the events not yet in the graph. `setAsideLatest` holds the newest of `setAside`.'
+    Summary:
+      properties:
+        received:
+          type: integer
+          title: Received
+        successful:
+          type: integer
+          title: Successful
+        failed:
+          type: integer
+          title: Failed
+        retriable:
+          type: integer
+          title: Retriable
+        non_retriable:
+          type: integer
+          title: Non Retriable
+        duplicates:
+          type: integer
+          title: Duplicates
+      type: object
+      required:
+      - received
+      - successful
+      - failed
+      - retriable
+      - non_retriable
+      - duplicates
+      title: Summary
+    TagItem:
+      properties:
+        key:
+          type: string
+          title: Key
+        value:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Value
+        origin:
+          type: string
+          enum:
+          - reported
+          - manual
+          title: Origin
+        inherited:
+          type: boolean
+          title: Inherited
+        path:
+          items:
+            $ref: '#/components/schemas/ColumnRef'
+          type: array
+          title: Path
+      type: object
+      required:
+      - key
+      - value
+      - origin
+      - inherited
+      - path
+      title: TagItem
+      description: An `inherited` tag came along `path`, from the column that was tagged.
+    Taint:
+      properties:
+        runs:
+          items:
+            $ref: '#/components/schemas/TaintedRun'
+          type: array
+          title: Runs
+        datasets:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Datasets
+        rerun:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Rerun
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - runs
+      - datasets
+      - rerun
+      title: Taint
+    TaintedRun:
+      properties:
+        runId:
+          type: string
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+      type: object
+      required:
+      - runId
+      - job
+      title: TaintedRun
+    Trace:
+      properties:
+        start:
+          $ref: '#/components/schemas/ColumnRef'
+        items:
+          items:
+            $ref: '#/components/schemas/Trail'
+          type: array
+          title: Items
+        truncated:
+          type: boolean
+          title: Truncated
+        prunedBefore:
+          type: string
+          title: Prunedbefore
+      type: object
+      required:
+      - start
+      - items
+      - truncated
+      title: Trace
+    Trail:
+      properties:
+        end:
+          $ref: '#/components/schemas/ColumnRef'
+        ending:
+          type: string
+          enum:
+          - source
+          - sink
+          - gap
+          - cycle
+          - depth
+          title: Ending
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+        steps:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ColumnEdge'
+            type: array
+          - items:
+              $ref: '#/components/schemas/Edge'
+            type: array
+          title: Steps
+      type: object
+      required:
+      - end
+      - ending
+      - reason
+      - steps
+      title: Trail
+      description: A shortest path from the start to `end`, nearest step first, and why it goes no further.
+    Version:
+      properties:
+        time:
+          type: string
+          title: Time
+        runId:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Runid
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/Ref'
+          - type: 'null'
+        mode:
+          anyOf:
+          - type: string
+            enum:
+            - overwrite
+            - append
+            - drop
+            - unknown
+          - type: 'null'
+          title: Mode
+        pending:
+          type: boolean
+          title: Pending
+        confirmed:
+          type: boolean
+          title: Confirmed
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        bytes:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Bytes
+        partitions:
+          items:
+            type: string
+          type: array
+          title: Partitions
+        schemaChange:
+          anyOf:
+          - $ref: '#/components/schemas/SchemaChange'
+          - type: 'null'
+        mappingChanged:
+          type: boolean
+          title: Mappingchanged
+      type: object
+      required:
+      - time
+      - runId
+      - job
+      - mode
+      - pending
+      - confirmed
+      - version
+      - rows
+      - bytes
+      - partitions
+      - schemaChange
+      - mappingChanged
+      title: Version
+      description: One write of a dataset. `time` is when it took effect.
+    VersionsRead:
+      properties:
+        before:
+          title: Before
+        after:
+          title: After
+        dataset:
+          $ref: '#/components/schemas/Ref'
+      type: object
+      required:
+      - before
+      - after
+      - dataset
+      title: VersionsRead
+    Problem:
+      properties:
+        type:
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        detail:
+          title: Detail
+          type: string
+      required:
+      - type
+      - title
+      - status
+      - detail
+      title: Problem
+      type: object
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+security:
+- bearer: []
+- {}

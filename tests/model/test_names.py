@@ -1,0 +1,52 @@
+import pytest
+
+from model.conventions import Conventions
+from model.names import Name, locate, run_id
+from model.times import instant, rfc3339
+
+
+@pytest.mark.parametrize(
+    ("received", "dataset", "partition"),
+    [
+        (("S3A://Lake/", "/Events/"), ("s3://lake", "Events"), None),
+        (("s3://lake", "events/day=1/hour=2/part-0001.parquet"), ("s3://lake", "events"), "day=1/hour=2"),
+        (("s3://lake", "a=1/events"), ("s3://lake", "a=1/events"), None),
+        (("s3://lake", ""), ("s3://lake", "/"), None),
+        (("abfs://Box@Account.dfs.core.windows.net", "/p"), ("abfss://Box@account.dfs.core.windows.net", "p"), None),
+        (("file://", "/tmp/t/"), ("file", "/tmp/t"), None),
+        (("file:///Warehouse/", "db.t"), ("file:/Warehouse", "db.t"), None),
+        (("hdfs://NN/Warehouse", "db.t"), ("hdfs://nn:8020/Warehouse", "db.t"), None),
+        (("postgresql://DB", "Crm.public.T"), ("postgres://db:5432", "Crm.public.T"), None),
+        (("postgres://db:6432", "t"), ("postgres://db:6432", "t"), None),
+        (("kafka://b:9092,A,", "a/b=c/"), ("kafka://a:9092,b:9092", "a/b=c/"), None),
+        (("arn:aws:glue:eu-west-1:1/", "table/db/part-t"), ("arn:aws:glue:eu-west-1:1", "table/db/part-t"), None),
+    ],
+)
+def test_spellings(received, dataset, partition):
+    assert locate(Name(*received)) == (dataset, partition)
+    assert locate(Name(*dataset)) == (dataset, None)
+
+
+def test_run_ids():
+    plain = "0b9a4c6e-5f0e-4c57-9d0a-3f1f7c2d8e11"
+    assert {run_id(spelling) for spelling in (plain, plain.upper().replace("-", ""), f"urn:uuid:{plain}")} == {plain}
+    assert run_id("Run_1") == "Run_1"
+    assert run_id("x" * 2000) != run_id("x" * 2001)
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-03-01T00:00:00.5", "2026-03-01T09:00:00.500000999+09:00[Asia/Tokyo]", "2026-03-01t00:00:00.5z"]
+)
+def test_times(text):
+    assert rfc3339(instant(text)) == "2026-03-01T00:00:00.500000Z"
+
+
+def test_conventions():
+    conventions = Conventions(
+        aliases=[{"namespace": "trino://T", "name": "hive.*.*", "same_as": {"namespace": "glue", "name": "table/*/*"}}],
+        job_names=[{"pattern": r"^\d{8}_.*", "replacement": "query", "namespace": "trino*"}],
+    )
+    assert conventions.other_names(Name("trino://t:443", "hive.shop.orders")) == [("glue", "table/shop/orders")]
+    assert conventions.other_names(Name("trino://t:443", "iceberg.shop.orders")) == []
+    assert [conventions.job(Name(ns, "20260301_x")).name for ns in ("trino-1", "spark")] == ["query", "20260301_x"]
+    assert conventions.is_shell(Name("default", "py_spark_shell"))

@@ -1,0 +1,148 @@
+"""Tokens, roles, and what a token that is limited to namespaces cannot see."""
+
+import json
+
+import pytest
+from openlineage.client import OpenLineageClient
+
+from collector.tokens import Tokens
+from examples import chain
+from tests.cases.story import Story
+from tests.services.collector import upriver
+
+FLAGS = {"token": "the-first-token"}
+SECRET = ("db://vault", "salaries")
+
+
+@pytest.fixture(scope="module")
+def tokens(collector):
+    return Tokens(collector.data / "tokens.json")
+
+
+def bearing(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+@pytest.fixture(scope="module")
+def story(collector):
+    """`raw` feeds a hidden table, which feeds `report`."""
+    s = Story()
+    vault = s.data(SECRET, "OVERWRITE", schema=["bonus"], columns={"bonus": ["raw.id"]})
+    s.run("hidden", ("db://vault", "payroll"), 0, ["raw"], [vault])
+    report = s.data(
+        "report", schema=["total"], columns={"total": [(SECRET, "bonus")]}, alias=("db://vault", "/salaries_copy")
+    )
+    for run, minute in (("first", 5), ("open", 10)):
+        s.run(run, "publish", minute, [SECRET], [report], errorMessage={"message": "salaries was slow"})
+    s.events[-1]["job"]["facets"]["sql"] = {"query": "select bonus from salaries"}
+    s.run("plain", "copy", 20, ["raw"], ["copy"])
+    collector.send(s.events)
+    return s
+
+
+@pytest.fixture(scope="module")
+def limited(collector, tokens, story):
+    secret = tokens.create("limited", ["read", "ingest"], [story.ns])
+    return lambda method, path, **options: collector.http.request(method, path, headers=bearing(secret), **options)
+
+
+def test_roles(collector, tokens):
+    event = Story().event("r", "job", "START", 0)
+    requests = [("POST", "/lineage", event), ("GET", "/runs", None), ("POST", "/admin/prune?before=2000-01-01", None)]
+    secrets = {role: tokens.create(role, [role], []) for role in ("ingest", "read", "admin")} | {"none": "wrong"}
+    statuses = {
+        role: [
+            collector.http.request(m, path, json=body, headers=bearing(secret)).status_code
+            for m, path, body in requests
+        ]
+        for role, secret in secrets.items()
+    }
+    assert statuses == {"ingest": [200, 403, 403], "read": [403, 200, 403], "admin": [200] * 3, "none": [401] * 3}
+
+
+def test_only_probes_and_the_page_need_no_token(collector):
+    anonymous = {"Authorization": ""}
+    assert collector.http.get(f"{collector.url}/healthz", headers=anonymous).status_code == 200
+    for path in ("/metrics", "/api/v1/status", "/api/v1/export"):
+        reply = collector.http.get(collector.url + path, headers=anonymous)
+        assert (reply.status_code, reply.headers["www-authenticate"]) == (401, "Bearer")
+
+
+def test_a_token_made_and_revoked_on_the_command_line(collector):
+    secret = upriver("token", "create", "spark", "--role", "ingest", "--data", collector.data).stdout.strip()
+    assert secret not in (collector.data / "tokens.json").read_text()
+    transport = {"type": "http", "url": collector.url, "auth": {"type": "api_key", "apiKey": secret}}
+    event = next(chain.events())
+    OpenLineageClient(config={"transport": transport}).emit(event)
+    collector.settle()
+    assert collector.get(f"/runs/{event.run.runId}")["state"] == "RUNNING"
+
+    assert upriver("token", "revoke", "spark", "--data", collector.data).returncode == 0
+    assert collector.http.get("/status", headers=bearing(secret)).status_code == 401
+    listed = json.loads(upriver("token", "list", "--json", "--data", collector.data).stdout)
+    assert [bool(token["revoked"]) for token in listed if token["name"] == "spark"] == [True]
+
+
+def test_an_edit_cannot_be_slipped_in_as_an_event(collector, tokens, story):
+    collector.post("/edits", {"action": "setTag", "target": story.ref("copy"), "key": "k", "reason": "r"})
+    [carrier] = collector.get("/events", type="EDIT")["items"]
+    reply = collector.http.post(
+        "/lineage", json=carrier["event"], headers=bearing(tokens.create("sly", ["ingest"], []))
+    )
+    assert reply.status_code == 403
+
+
+def test_a_hidden_dataset_is_an_unnamed_node(limited, story):
+    graph = limited("GET", "/graph", params=story.ref("report") | {"column": "total"}).json()
+    [hidden] = [dataset for dataset in graph["datasets"] if dataset.get("hidden")]
+    assert [(e["source"]["name"], e["target"]["name"]) for e in graph["columnEdges"]] == [
+        (hidden["name"], "report"),
+        ("raw", hidden["name"]),
+    ]
+    assert limited("GET", "/graph", params=story.ref(SECRET)).status_code == 404
+    assert limited("GET", f"/runs/{story.id('hidden')}").status_code == 404
+
+
+def test_no_answer_names_anything_hidden(limited, story):
+    run, raw, report = f"/runs/{story.id('open')}", story.ref("raw"), story.ref("report")
+    questions = [
+        *((path, {}) for path in ("/datasets", "/jobs", "/runs", "/events", "/export", "/edits", "/status")),
+        *((run + part, {}) for part in ("", "/lineage", "/sources", "/taint", "/diff")),
+        *(("/search", {"q": text}) for text in ("*", "sal", "salarie5", "bon")),
+        *(
+            (f"/reports/{each['name']}", report if each["needsDataset"] else {})
+            for each in limited("GET", "/reports").json()["items"]
+        ),
+        *(("/graph", report | {"columns": True, "format": form}) for form in ("json", "mermaid", "dot")),
+        *((path, report) for path in ("/dataset", "/dataset/versions", "/trace")),
+        ("/datasets", {"q": "sal"}),
+        ("/impact", raw | {"column": "id"}),
+        ("/impact", raw | {"format": "csv"}),
+        ("/job", story.ref("publish")),
+    ]
+    for path, query in questions:
+        reply = limited("GET", path, params=query)
+        assert reply.status_code == 200, (path, reply.text)
+        assert not [word for word in ("vault", "salaries", "bonus", "payroll") if word in reply.text], (
+            path,
+            reply.text,
+        )
+    assert {item["runId"] for item in limited("GET", "/events").json()["items"]} - {None} == {story.id("plain")}
+    script = {"sql": "CREATE TABLE t AS SELECT * FROM salaries", "namespace": "db://vault"}
+    assert "bonus" not in limited("POST", "/sql", json=script).text
+
+
+def test_a_limited_sender_reports_only_on_its_own(limited, story):
+    def status(job, writes, reads=()):
+        return limited("POST", "/lineage", json=story.event("r", job, "START", 30, reads, writes)).status_code
+
+    assert status("mine", ["mine"], reads=[SECRET]) == 200
+    assert status(("db://vault", "theirs"), ["mine"]) == 403
+    assert status("mine", [SECRET]) == 403
+    assert status("mine", [story.data("mine", alias=SECRET)]) == 403
+
+
+def test_listening_beyond_loopback_needs_a_token(tmp_path):
+    refused = upriver("serve", "--host", "0.0.0.0", "--data", tmp_path)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "--allow-anonymous" in refused.stderr

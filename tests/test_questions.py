@@ -1,0 +1,325 @@
+"""The questions that people bring, asked of the demo over REST and in the terminal."""
+
+import csv
+import io
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from collector.cli import app
+from model.errors import UpriverError
+from tests.cases.story import Story, clock
+
+FLAGS = {"demo": True}
+ROOT = Path(__file__).parent.parent
+VALUE = {"namespace": "file", "name": "/lake/warehouse/shop.db/customer_value"}
+RAW_ORDERS = {"namespace": "file", "name": "/lake/raw/orders"}
+MODEL = {"namespace": "postgresql://CRM", "name": "crm.marts.best_customers"}
+
+
+@pytest.fixture
+def terminal(collector, monkeypatch):
+    """Runs a command in this process, which saves a second each."""
+    monkeypatch.chdir(ROOT)
+
+    def run(command, exits=0):
+        result = CliRunner().invoke(
+            app, shlex.split(command), env={"UPRIVER_URL": collector.url, "UPRIVER_TOKEN": None}, catch_exceptions=False
+        )
+        assert result.exit_code == exits, result.output
+        return result.stdout
+
+    return run
+
+
+def short(place):
+    return place["name"].rpartition("/")[2] + (f".{place['column']}" if place.get("column") else "")
+
+
+def latest(collector, job):
+    return collector.get("/runs", job=job)["items"][0]["runId"]
+
+
+def test_a_column_is_traced_from_dbt_through_kafka_and_spark(collector):
+    [trail] = collector.get("/trace", **MODEL, column="contact")["items"]
+    assert [(short(step["source"]), step["origin"], step["masked"]) for step in trail["steps"]] == [
+        ("crm.raw.spend.email_hash", "reported", False),
+        ("spend.email_hash", "sql", False),
+        ("shop.customer_value.email_hash", "reported", False),
+        ("shop.customers.email_hash", "reported", False),
+        ("customers.email", "reported", True),
+    ]
+    assert trail["ending"] == "source"
+    assert len(collector.get(f"/runs/{latest(collector, 'crm_sync')}/lineage")["columnEdges"]) == 3
+
+
+def test_a_trail_says_where_it_ends(collector):
+    def endings(name, **query):
+        items = collector.get("/trace", namespace="file", name=name, **query)["items"]
+        return sorted((short(trail["end"]), trail["ending"], trail["reason"]) for trail in items)
+
+    assert ("churn.risk", "gap", "opaque function") in endings("/lake/scores/campaign", column="revenue_at_risk")
+    assert endings("/lake/ops/disputes") == [("disputes", "cycle", None), ("old_orders", "source", None)]
+    assert endings("/lake/report/country_revenue", depth=1) == [("shop.customer_value", "depth", None)]
+
+
+def test_impact_tells_values_from_masked_values_influence_and_gaps(collector):
+    def effects(place, column):
+        answer = collector.get("/impact", **place, column=column)
+        return {short(i): (i["effect"], i["possible"], i["distance"]) for i in answer["items"]}, answer
+
+    email, answer = effects(RAW_ORDERS | {"name": "/lake/raw/customers"}, "email")
+    assert email["contacts.email_domain"] == ("value", False, 1)
+    assert email["shop.customers.email_hash"] == ("masked", False, 1)
+    assert email["crm.marts.best_customers.contact"] == ("masked", False, 5)
+    assert email["shop.customer_value.country"] == ("influence", False, 2)
+    assert [owner["name"] for owner in answer["owners"]] == ["team:data", "team:marketing"]
+    # The opaque function is given `amount`, and not `discount`.
+    clean = RAW_ORDERS | {"name": "/lake/clean/orders"}
+    assert effects(clean, "amount")[0]["churn.risk"] == ("value", True, 1)
+    assert "churn.risk" not in effects(clean, "discount")[0]
+
+
+def test_impact_as_a_check(terminal, tmp_path):
+    assert "team:marketing" in terminal("impact clean/orders.discount --fail-on value", exits=3)
+    assert "Nothing downstream" in terminal("impact ops/status --fail-on any")
+    query = (ROOT / "examples/sql/customers.sql").read_text()
+    (file := tmp_path / "query.sql").write_text(query.replace("sha2(name", "sha2(email"))
+    assert "Changed: nothing" in terminal(f"impact --sql {file} --dialect spark --fail-on any")
+    file.write_text(query)
+    answer = json.loads(terminal(f"impact --sql {file} --dialect spark --fail-on value --json", exits=3))
+    assert [short(place) for place in answer["changed"]] == ["shop.customers.email_hash"]
+    assert "crm.marts.best_customers.contact" in map(short, answer["items"])
+
+
+def test_diff_finds_the_changed_definition_of_revenue(collector):
+    diff = collector.get(f"/runs/{latest(collector, 'shop_value')}/diff")
+    changed = {
+        verb: [e["source"]["column"] for e in edges if e["target"]["column"] == "revenue"]
+        for verb, edges in diff["columnEdges"].items()
+    }
+    assert changed == {"added": ["discount"], "removed": ["shipping"]}
+    assert (diff["inputs"], diff["schema"], diff["engine"]) == ({"added": [], "removed": []}, [], None)
+    assert [short(read["dataset"]) for read in diff["versionsRead"]] == ["orders", "shop.customers"]
+    assert collector.get(f"/runs/{latest(collector, 'shop_chores')}/diff")["against"] is None
+
+
+def test_diff_and_versions_show_schemas_sql_engines_and_rows(collector):
+    s = Story()
+    for run, minute, columns, rows in (("r1", 0, ["id", "old"], 5), ("r2", 10, ["id", "new"], 7)):
+        table = s.data("t", "OVERWRITE", schema=columns) | {"outputFacets": {"outputStatistics": {"rowCount": rows}}}
+        table["facets"]["schema"]["fields"][0]["type"] = run
+        s.run(run, "load", minute, [f"from_{run}"], [table], processing_engine={"name": "spark", "version": run})
+        s.events[-1]["job"]["facets"]["sql"] = {"query": f"select {columns[1]}"}
+    collector.send(s.events)
+    diff = collector.get(f"/runs/{s.id('r2')}/diff")
+    change = {"added": ["new"], "removed": ["old"], "retyped": [{"column": "id", "before": "r1", "after": "r2"}]}
+    assert diff["schema"] == [{"dataset": s.ref("t"), **change}]
+    assert diff["inputs"] == {"added": [s.ref("from_r2")], "removed": [s.ref("from_r1")]}
+    assert (diff["sql"]["after"], diff["engine"]["before"]) == (["select new"], "spark r1")
+    assert diff["rows"] == [{"dataset": s.ref("t"), "before": 5, "after": 7}]
+    first = collector.get("/dataset/versions", **s.ref("t"), limit=1)
+    second = collector.get("/dataset/versions", **s.ref("t"), limit=1, cursor=first["next"])
+    assert [(v["schemaChange"], v["mappingChanged"]) for v in first["items"] + second["items"]] == [
+        (change, True),
+        (None, False),
+    ]
+    assert second["next"] is None
+
+
+def test_causes_come_nearest_first(collector):
+    def causes(**query):
+        items = collector.get("/reports/causes", **MODEL, until="2026-12-25T15:00:00Z", **query)["items"]
+        return [(item["distance"], item["kind"]) for item in items]
+
+    assert causes() == [(0, "failed assertion"), (0, "row count jump"), (3, "changed mapping"), (4, "failed write")]
+    assert causes(column="contact") == [(0, "row count jump"), (4, "failed write")]
+
+
+def test_causes_include_late_inputs_unconfirmed_writes_and_schemas(collector):
+    s = Story()
+    for day in range(4):
+        s.run(
+            f"feed{day}",
+            "feed",
+            day * 1440,
+            ["vendor"],
+            [s.data("feed", "OVERWRITE", schema=["a", "b"][: 2 - day // 3])],
+        )
+    s.run("report", "report", 6 * 1440, ["feed"], ["report"], engine="DBT")
+    collector.send(s.events)
+    items = collector.get("/reports/causes", **s.ref("report"), until=clock(6 * 1440 + 5))["items"]
+    assert sorted(item["kind"] for item in items) == ["changed schema", "late input", "unconfirmed write"]
+
+
+def test_taint_of_one_column_spares_what_does_not_use_it(collector):
+    run = latest(collector, "shop_clean")
+    whole, discount = (collector.get(f"/runs/{run}/taint", **query) for query in ({}, {"column": "discount"}))
+    spared = set(map(short, whole["datasets"])) - set(map(short, discount["datasets"]))
+    assert spared == {"shop.customers", "churn", "daily_takings", "status"}
+    assert collector.http.get(f"/runs/{run}/taint", params={"column": "nosuch"}).status_code == 404
+
+
+def test_tags_follow_values_and_stop_at_masking(collector):
+    rows = collector.get("/reports/tags", tag="pii=email")["items"]
+    assert [short(row) for row in rows] == ["customers.email", "contacts.email_domain", "campaign.email_domain"]
+    assert [short(step) for step in rows[-1]["path"]] == [short(row) for row in rows]
+    columns = collector.get("/dataset", namespace="file:/lake/warehouse", name="shop.customers")["columns"]
+    assert {c["name"]: [(t["value"], t["inherited"]) for t in c["tags"]] for c in columns if c["tags"]} == {
+        "full_name": [("name", True)]
+    }
+
+
+def test_one_producers_tags_do_not_replace_anothers(collector):
+    s = Story()
+    for minute, producer, key in ((0, "scanner/1.0", "old"), (1, "catalog", "owner"), (2, "scanner/1.1", "pii")):
+        tags = {"_producer": producer, "tags": [{"key": key, "value": "true", "field": "EMAIL"}]}
+        s.static(minute, "DatasetEvent", dataset=s.data("t", schema=["email"], tags=tags))
+    collector.send(s.events)
+    assert [tag["key"] for tag in collector.get("/dataset", **s.ref("t"))["columns"][0]["tags"]] == ["owner", "pii"]
+
+
+@pytest.mark.parametrize(
+    ("report", "field", "expected"),
+    [
+        ("cycles", "datasets", [["disputes", "ledger"]]),
+        (
+            "implied",
+            "path",
+            [["customers", "shop.customers", "shop.customer_value", "contacts"], ["orders", "orders", "status"]],
+        ),
+        ("duplicates", "datasets", [["daily_takings"] * 2]),
+        ("writers", "dataset", ["ledger"]),
+        ("unused-tables", "dataset", ["daily_takings", "status", "country_revenue", "daily_takings", "campaign"]),
+    ],
+)
+def test_what_can_be_cleaned_up(collector, report, field, expected):
+    rows = [row[field] for row in collector.get(f"/reports/{report}", namespace="file")["items"]]
+    assert [[*map(short, row)] if isinstance(row, list) else short(row) for row in rows] == expected
+
+
+def test_unused_columns_stale_tables_heat_and_coverage(collector):
+    def rows(report, **query):
+        return collector.get(f"/reports/{report}", **query)["items"]
+
+    unused = {short(row["column"]): row["certain"] for row in rows("unused-columns")}
+    assert (unused["customers.address"], unused["shop.customer_value.last_order"], "customers.email" in unused) == (
+        True,
+        False,
+        False,
+    )
+    assert [short(row["dataset"]) for row in rows("stale", namespace="postgres://crm:5432", since="2026-12-01")] == [
+        "crm.marts.favourites_2025"
+    ]
+    hottest = rows("heat", since="2026-12-25", until="2026-12-26")[0]
+    assert (hottest["dataset"], hottest["reach"], hottest["readers"], hottest["reads"]) == (RAW_ORDERS, 13, 2, 7)
+    [report] = [row for row in rows("coverage") if row["job"] and row["job"]["name"].startswith("shop_report")]
+    assert (report["share"], "logicalPlan.disabled=false" in report["advice"]) == (0.8, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("CUSTOMER_VALUE", ("dataset", "shop.customer_value")),
+        ("shop.db/customer_v", ("dataset", "shop.customer_value")),
+        ("lifetime", ("column", "crm.marts.best_customers.lifetime_value")),
+        ("clean/orders.order_date", ("column", "orders.order_date")),
+        ("copy_*_postgres", ("job", "copy_to_postgres")),
+    ],
+)
+def test_search(collector, text, first):
+    found = collector.get("/search", q=text)["items"][0]
+    assert (found["kind"], short(found)) == first
+
+
+@pytest.mark.parametrize("path", ["/runs", "/events", "/datasets", "/jobs", "/search?q=o"])
+def test_pages_add_up_to_the_whole_list(collector, path):
+    path, _, text = path.partition("?q=")
+    query = {"q": text} if text else {}
+    whole, paged, cursor = collector.get(path, **query, limit=5000)["items"], [], {}
+    while True:
+        page = collector.get(path, **query, **cursor, limit=13)
+        paged += page["items"]
+        if not page["next"]:
+            break
+        cursor = {"cursor": page["next"]}
+    assert paged == whole
+    assert len(whole) > 13
+
+
+def test_runs_and_events_are_filtered(collector):
+    def count(path, **query):
+        return len(collector.get(path, **query)["items"])
+
+    [failed] = collector.get("/runs", state="FAILED", user="etl", dataset="/lake/clean/orders")["items"]
+    assert "above the limit" in failed["error"]
+    assert count("/runs", job="crm.best_customers", minRows=1000) == 3
+    assert count("/runs", job="crm_sync", since="2026-12-23T14:10:00Z", until="2026-12-24T14:10:00Z") == 2
+    assert count("/runs", jobNamespace="airflow", topLevel=True) == 4
+    [event] = collector.get("/events", type="FAIL", jobNamespace="shop")["items"]
+    assert event["runId"] == failed["runId"]
+    assert count("/events", run=failed["runId"], minBytes=event["bytes"]) == 1
+    assert len(collector.get("/export", dataset="spend", type="COMPLETE").splitlines()) == 4
+
+
+def test_a_dataset_is_named_by_any_unique_part(terminal):
+    assert (
+        terminal("upstream country_rev revenue --depth 1").splitlines()[1].startswith("└── shop.customer_value.revenue")
+    )
+    with pytest.raises(UpriverError, match=r"(?s)several.*/lake/raw/orders.*/lake/clean/orders"):
+        terminal("upstream orders")
+    with pytest.raises(UpriverError, match=r"did you mean:\s+shop.customer_value"):
+        terminal("upstream custmer_value")
+
+
+def test_names_stay_text_in_csv_diagrams_and_the_terminal(collector, terminal):
+    s, name = Story(), '=cmd|"x"]\x1b[2J [red]\n-->odd'
+    s.run("r", "007", 0, ["innocent_source"], [name])
+    collector.send(s.events)
+    [row] = csv.DictReader(io.StringIO(collector.get("/impact", **s.ref("innocent_source"), format="csv")))
+    assert (row["name"], row["job.name"], row["distance"]) == (f"'{name}", "'007", "1")
+    mermaid, dot = (terminal(f"downstream innocent_source --format {form}") for form in ("mermaid", "dot"))
+    assert '  d1["=cmd#124;#34;x#34;#93;#27;#91;2J #91;red#93;#10;--#62;odd"]' in mermaid.splitlines()
+    assert '  d1 [label="=cmd|\\"x\\"] [2J [red] -->odd"];' in dot.splitlines()
+    assert "\\x1b[2J [red]" in terminal("downstream innocent_source")
+
+
+def shown_in(page):
+    """Each command of a page's console blocks, with the lines shown under it."""
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return [part.splitlines() for block in blocks for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]]
+
+
+@pytest.mark.parametrize("example", shown_in("docs/questions.md") + shown_in("README.md"), ids=lambda lines: lines[0])
+def test_the_manual_shows_real_output(terminal, example):
+    command, *shown = example
+    printed = " ".join(terminal(command.removeprefix("uv run ").removeprefix("upriver ")).split())
+    assert shown
+    for part in (part for line in shown for part in line.split("…")):
+        assert " ".join(part.split()) in printed
+
+
+@pytest.mark.parametrize(
+    "query",
+    re.findall(
+        r"```cypher\n(.*?)```", "".join((ROOT / p).read_text() for p in ("README.md", "docs/graph.md")), re.DOTALL
+    ),
+)
+def test_every_query_of_the_cookbook_finds_something(collector, cypher, query):
+    assert cypher(query)
+
+
+def test_a_runs_column_lineage_in_cypher_is_the_one_over_rest(collector, cypher):
+    [query] = [
+        q for q in re.findall(r"```cypher\n(.*?)```", (ROOT / "docs/graph.md").read_text(), re.DOTALL) if "Mapping" in q
+    ]
+    [run] = re.findall(r"id: '(.*?)'", query)
+    edges = collector.get(f"/runs/{run}/lineage")["columnEdges"]
+    assert sorted(cypher(query)) == sorted(
+        (f"{e['source']['name']}.{e['source']['column']}", e["target"]["name"], e["target"]["column"] or "*", e["type"])
+        for e in edges
+    )
