@@ -4,7 +4,7 @@ import random
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -12,6 +12,7 @@ import pytest
 
 from collector.journal import format
 from collector.projection import ledger
+from graph.server import end_orphan
 from tests.services.collector import UPRIVER, Collector, eventually
 from tests.services.load import Load, events_of, stored_ids
 from tests.services.neo4j import Cypher, differences
@@ -38,10 +39,13 @@ def graph_of(start_collector, cypher):
 @pytest.fixture
 def managed(tmp_path):
     """A collector with a Neo4j of its own."""
-    with Collector(tmp_path / "managed") as collector:
-        yield collector
-    with suppress(OSError, psutil.Error):
-        psutil.Process(int((collector.data / "neo4j.pid").read_text())).kill()
+    collector = Collector(tmp_path / "managed")
+    try:
+        yield collector.start()
+    finally:
+        collector.stop()
+        # A test that failed may have left an orphan.
+        end_orphan(collector.data)
 
 
 def own_graph(collector):
