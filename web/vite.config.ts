@@ -1,6 +1,17 @@
-import { defineConfig } from "vite";
+import { readFileSync } from "node:fs";
+import { defineConfig, type Plugin } from "vite";
+
+// The list of licences covers scripts only.
+const fontLicence: Plugin = {
+  name: "font-licence",
+  generateBundle() {
+    const source = readFileSync("node_modules/@fontsource-variable/inter/LICENSE");
+    this.emitFile({ type: "asset", fileName: "assets/inter-license.txt", source });
+  },
+};
 
 export default defineConfig({
+  plugins: [fontLicence],
   build: {
     outDir: "../collector/static",
     emptyOutDir: true,

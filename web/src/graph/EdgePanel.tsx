@@ -90,6 +90,9 @@ function Making({ job, runId }: { job: Ref; runId: string | null }) {
   );
 }
 
+// The panel replaces the one whose button opened it, which would leave the keyboard nowhere.
+const takeFocus = (panel: HTMLElement | null) => panel?.focus({ preventScroll: true });
+
 export function EdgePanel({ graph, line, editable }: { graph: Graph; line: string; editable?: boolean }) {
   const { flows, tables } = edgesOf(graph, line);
   const single =
@@ -98,7 +101,7 @@ export function EdgePanel({ graph, line, editable }: { graph: Graph; line: strin
   const first = claims[0];
   const made = distinct(claims, (edge) => (edge.job ? keyOf(edge.job) : "")).slice(0, 3);
   return (
-    <aside className="panel" aria-label="Edge">
+    <aside className="panel" aria-label="Edge" tabIndex={-1} ref={takeFocus}>
       <header>
         <p className="kind">Edge</p>
         <button type="button" className="icon close" aria-label="Close" onClick={() => chooseLine(null)}>

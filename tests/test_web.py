@@ -1,0 +1,313 @@
+"""The web page, in a real Chromium against a real collector. The page must be built: `uv sync` does that."""
+
+import csv
+import re
+import shutil
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+
+from collector.demo import EVENTS as DEMO
+from tests.cases.story import Story, clock
+from tests.services.collector import upriver
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+pytestmark = pytest.mark.slow
+
+TOKEN = "upr_the-admin-token-of-these-tests"
+FLAGS = {"token": TOKEN}
+PATIENCE_MS = 60_000
+MARKUP = "<img src=x onerror=alert(1)>"
+ODD_NAME = f"{MARKUP} 100%25 a&b#c"
+WIDE = [f"feature_{number:04}" for number in range(1000)]
+
+
+def shop():
+    """raw > clean > report > mail > archive. The second run of `clean` takes `total` from another column."""
+    story = Story()
+    field, data = story.field, story.data
+    raw = data("raw", schema=["id", "email", "net", "gross", "status"])
+    for run, minute, amount in (("clean 1", 0, "raw.net"), ("clean 2", 10, "raw.gross")):
+        columns = {"id": ["raw.id"], "hash": [field("raw.email", "DIRECT/TRANSFORMATION/masking")], "total": [amount]}
+        whole = [field("raw.status", "INDIRECT/FILTER")]
+        clean = data("clean", "OVERWRITE", schema=[*columns, "score"], columns=columns, whole=whole)
+        story.run(run, "clean", minute, [raw], [clean])
+    for minute, source, target in ((20, "clean", "report"), (30, "report", "mail"), (40, "mail", "archive")):
+        written = data(target, "OVERWRITE", schema=["total"], columns={"total": [f"{source}.total"]})
+        story.run(target, target, minute, [source], [written])
+    story.events[-5]["job"]["facets"]["sql"] = {"query": f"SELECT total FROM clean -- {MARKUP}"}
+
+    odd = data(ODD_NAME, "OVERWRITE", schema=[MARKUP], columns={MARKUP: [field(("form", MARKUP), "DIRECT/IDENTITY")]})
+    story.run("odd", ODD_NAME, 50, ["form"], [odd])
+    story.run("broken", "broken", 60, ["form"], ["nowhere"], end="FAIL", errorMessage={"message": MARKUP})
+
+    wide = data("wide", "OVERWRITE", schema=WIDE, columns={column: [f"features.{column}"] for column in WIDE})
+    story.run("wide", "widen", 70, ["features"], [wide])
+    return story
+
+
+STORY = shop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert chromium, "these tests need Chromium on the PATH"
+    expect.set_options(timeout=PATIENCE_MS)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def stranger(browser, collector):
+    """A visitor without a token. Every visit must end without a script error, an alert or a foreign request."""
+    context = browser.new_context(base_url=collector.url, viewport={"width": 1500, "height": 900}, timezone_id="UTC")
+    context.set_default_timeout(PATIENCE_MS)
+    page, hosts, troubles = context.new_page(), set(), []
+    context.on("request", lambda request: hosts.add(urlsplit(request.url.removeprefix("blob:")).netloc))
+    page.on("pageerror", troubles.append)
+    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: "Content Security Policy" in message.text and troubles.append(message.text))
+    yield page
+    context.close()
+    assert troubles == []
+    assert hosts == {urlsplit(collector.url).netloc}
+
+
+@pytest.fixture(scope="module")
+def history(collector):
+    collector.send(STORY.events)
+    assert collector.run("import", DEMO).returncode == 0
+    collector.settle()
+
+
+@pytest.fixture
+def page(stranger, history):
+    stranger.add_init_script(f"sessionStorage.setItem('upriver.token', '{TOKEN}')")
+    return stranger
+
+
+def address(name, **more):
+    return f"/dataset?{urlencode(STORY.ref(name) | more)}"
+
+
+def card(page, name):
+    return page.get_by_role("article", name=name, exact=True)
+
+
+def row(page, name, column):
+    return card(page, name).get_by_role("button", name=column, exact=True)
+
+
+def expect_cards(page, *names):
+    expect(page.get_by_role("article")).to_have_count(len(names))
+    for name in names:
+        expect(card(page, name)).to_be_attached()
+
+
+def sign_in(page, token):
+    page.get_by_label("Token", exact=True).fill(token)
+    page.keyboard.press("Enter")
+
+
+def save(page, reason):
+    page.get_by_label("Reason").fill(reason)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+# First, while the collector is still empty.
+def test_the_first_visit_asks_for_a_token_and_waits_for_an_event(stranger, collector):
+    stranger.goto("/")
+    sign_in(stranger, "wrong")
+    expect(stranger.get_by_role("alert")).to_have_text("That token was refused.")
+    sign_in(stranger, TOKEN)
+    expect(stranger.get_by_text(f"--conf spark.openlineage.transport.url={collector.url}")).to_be_visible()
+
+    collector.send(STORY.events[:2])
+    expect(stranger.get_by_role("region", name="Recent runs")).to_contain_text("clean")
+
+
+def test_a_column_lights_its_whole_path_and_back_undoes_it(page):
+    page.goto(address("clean"))
+    expect_cards(page, "raw", "clean", "report", "mail")
+    expect(page.locator(".canvas .line.masked .sign")).to_have_count(1)
+    expect(page.locator(".canvas .line.influence")).to_have_count(1)
+    expect(row(page, "clean", "score").locator(".gap")).to_be_visible()
+
+    row(page, "clean", "total").click()
+    expect(page).to_have_url(re.compile("column=total"))
+    expect_cards(page, "raw", "clean", "report", "mail", "archive")
+    expect(card(page, "raw").locator(".lit")).to_have_text(["gross"])
+    expect(page.locator(".canvas .line.lit")).to_have_count(4)
+    expect(page.locator(".canvas .line.dim")).to_have_count(3)
+
+    page.go_back()
+    expect_cards(page, "raw", "clean", "report", "mail")
+    expect(page.locator(".canvas .lit, .canvas .dim")).to_have_count(0)
+
+
+def test_hops_and_filters_are_kept_in_the_address(page):
+    page.goto(address("clean", depth=1))
+    page.get_by_role("button", name="Expand downstream of report").click()
+    expect_cards(page, "raw", "clean", "report", "mail")
+    page.get_by_label("Direction").select_option("downstream")
+    page.reload()
+    expect_cards(page, "clean", "report", "mail")
+    page.get_by_label("Job", exact=True).select_option(label="report")
+    expect_cards(page, "clean", "report")
+
+
+def test_a_moment_and_a_span_show_the_lineage_of_then(page):
+    page.goto(address("clean", column="total"))
+    page.get_by_label("Time", exact=True).select_option("moment")
+    page.get_by_label("At", exact=True).fill(clock(5)[:16])
+    page.keyboard.press("Enter")
+    expect(card(page, "raw").locator(".lit")).to_have_text(["net"])
+    page.goto(address("clean", column="total", since=clock(0), until=clock(15)))
+    expect(card(page, "raw").locator(".lit")).to_have_text(["net", "gross"])
+
+
+def test_an_edge_opens_its_job_runs_and_sql(page):
+    page.goto(address("report", direction="upstream", depth=1))
+    expect(page.locator(".canvas .line")).to_have_count(1)
+    page.locator(".react-flow__edge").click()
+    panel = page.get_by_role("complementary", name="Edge")
+    expect(panel.get_by_role("region", name="SQL")).to_contain_text(f"SELECT total FROM clean -- {MARKUP}")
+    expect(panel.get_by_role("region", name="Latest runs")).to_contain_text(STORY.id("report")[-8:])
+    panel.get_by_role("link", name="report", exact=True).first.click()
+    expect(page.get_by_role("region", name="Reads")).to_contain_text("clean")
+
+
+def test_impact_downloads_as_csv(page):
+    page.goto(address("raw", column="gross", tab="impact"))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
+    # `score` has no lineage, so it may come from anything that its run read.
+    reached = ["archive.total", "clean.score", "clean.total", "mail.total", "report.total"]
+    assert sorted(f"{item['name']}.{item['column']}" for item in rows) == reached
+
+
+def test_the_keyboard_alone_searches_and_follows_a_column(page):
+    page.goto("/runs")
+    expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("archive")
+    expect(page.get_by_role("option").first).to_contain_text(STORY.ns)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+
+    card(page, "archive").get_by_role("button").first.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowLeft")
+    expect(row(page, "mail", "total")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(card(page, "raw").locator(".lit")).to_have_text(["gross"])
+    page.keyboard.press("Escape")
+    expect(page.locator(".canvas .lit")).to_have_count(0)
+
+
+def test_a_run_shows_its_changes_taint_and_events(page):
+    page.goto(f"/runs/{STORY.id('clean 2')}")
+    expect(page.get_by_role("region", name="Wrote")).to_contain_text("overwrite")
+    views = page.get_by_role("navigation", name="Views")
+
+    views.get_by_role("link", name="Changes").click()
+    expect(page.get_by_role("region", name="Edges added")).to_contain_text("gross → total")
+    expect(page.get_by_role("region", name="Edges removed")).to_contain_text("net → total")
+    expect(page.locator(".canvas .is-added, .canvas .is-removed")).to_have_count(2)
+
+    views.get_by_role("link", name="Taint").click()
+    rerun = page.get_by_role("region", name="Rerun").get_by_role("listitem")
+    expect(rerun).to_have_text(["clean", "report", "mail", "archive"])
+
+    views.get_by_role("link", name="Events").click()
+    page.get_by_text("COMPLETE", exact=True).click()
+    expect(page.locator("pre")).to_contain_text('"eventType": "COMPLETE"')
+
+
+def test_a_spark_application_shows_its_steps_and_plan(page):
+    page.goto("/runs?job=shop_campaign")
+    page.get_by_role("link", name="shop_campaign", exact=True).click()
+    expect(page.get_by_role("region", name="Steps")).to_contain_text("scores_campaign")
+    page.get_by_role("link", name="Plan", exact=True).click()
+    expect(page.get_by_role("region", name="Plan")).to_contain_text("risk > 0.01")
+
+
+def test_every_report_opens(page, collector):
+    page.goto("/reports")
+    for report in collector.get("/reports")["items"]:
+        title = report["name"].replace("-", " ").capitalize()
+        page.get_by_role("navigation", name="Reports").get_by_role("link", name=title, exact=True).click()
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+        expect(page.locator("tbody tr, .section > .state:not(.loading)").first).to_be_visible()
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_markup_in_names_is_only_ever_text(page):
+    page.goto("/")
+    page.get_by_role("combobox").fill("100%25")
+    page.get_by_role("option").filter(has=page.get_by_label("dataset")).click()
+    row(page, ODD_NAME, MARKUP).click()
+    expect(card(page, "form").locator(".lit")).to_have_text([MARKUP])
+    page.reload()
+    expect(page.get_by_role("heading", name=ODD_NAME)).to_be_visible()
+    expect(page.locator("main img")).to_have_count(0)
+
+    job = urlencode(STORY.ref(ODD_NAME))
+    for place in (f"/runs/{STORY.id('broken')}", f"/job?{job}", f"/events?{urlencode({'job': ODD_NAME})}"):
+        page.goto(place)
+        expect(page.locator("main").get_by_text(MARKUP).first).to_be_visible()
+        expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_thousand_columns_are_folded_but_any_can_be_traced(page):
+    page.goto(address("wide"))
+    expect(row(page, "wide", "976 more columns")).to_be_attached()
+    page.get_by_label("Find a column").fill("0777")
+    page.get_by_role("complementary").get_by_role("button", name="feature_0777").click()
+    expect(card(page, "features").locator(".lit")).to_have_text(["feature_0777"])
+
+
+def test_an_unknown_name_is_explained(page):
+    page.goto(address("no such table"))
+    expect(page.get_by_role("alert")).to_contain_text("Not found")
+
+
+def test_an_admin_tags_a_column_adds_an_edge_and_hides_it(page, collector):
+    page.goto(address("clean", column="score"))
+    page.get_by_role("button", name="Add a tag").click()
+    page.get_by_label("Key").fill("model")
+    save(page, "made by the churn model")
+    expect(page.get_by_role("region", name="Column", exact=True)).to_contain_text("model")
+
+    page.get_by_role("button", name="Add a source").click()
+    page.get_by_role("combobox", name="Find the source column").fill("net")
+    page.get_by_role("option", name="raw.net").click()
+    save(page, "read in the UDF")
+    expect(page.locator(".canvas .is-manual")).to_have_count(1)
+
+    page.get_by_role("region", name="Comes from").get_by_role("button").click()
+    page.get_by_role("button", name="Hide this edge").click()
+    save(page, "not any more")
+    expect(page.locator(".canvas .is-manual")).to_have_count(0)
+
+    page.goto("/edits")
+    page.get_by_role("row", name="not any more").get_by_role("button", name="Undo").click()
+    save(page, "it is after all")
+    edits = [edit for edit in collector.get("/edits")["items"] if edit["inForce"]]
+    in_force = {edit["action"]: edit["reason"] for edit in edits if edit["author"] == "first"}
+    assert in_force == {"setTag": "made by the churn model", "addEdge": "read in the UDF"}
+
+
+def test_a_reader_of_one_namespace_sees_no_other_and_cannot_edit(stranger, history, collector):
+    made = upriver("token", "create", "analyst", "--role", "read", "--namespace", "file", "--data", collector.data)
+    stranger.goto("/dataset?namespace=file&name=/lake/clean/orders&column=amount")
+    sign_in(stranger, re.search(r"upr_\S+", made.stdout).group())
+    expect(card(stranger, "/lake/raw/orders").locator(".lit")).to_have_text(["amount"])
+    expect(stranger.get_by_text("Hidden table").first).to_be_attached()
+    expect(stranger.locator("main")).not_to_contain_text("shop.customer_value")
+    expect(stranger.get_by_role("button", name="Add a tag")).to_have_count(0)
