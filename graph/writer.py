@@ -98,6 +98,9 @@ class Writer:
             claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT)
             if not (claimed := claim.single()):
                 raise BusyError
+        # Only the claim shows it: a long step holds the marker's lock, and its beat comes with its commit.
+        if lapsed is not None:
+            log.warning("the collector that wrote to this Neo4j database has fallen silent; taking its place")
         if not self._heart.is_alive():
             self._heart.start()
         return Marker(*claimed)
@@ -112,7 +115,6 @@ class Writer:
         if time.monotonic() - since < LEASE_SECONDS:
             self._watched = (beat, since)
             raise BusyError
-        log.warning("the collector that wrote to this Neo4j database has fallen silent; taking its place")
         return beat
 
     def _keep_beating(self) -> None:
