@@ -65,7 +65,8 @@ serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}
 
 @contextmanager
 def _download_bar() -> Iterator[Any]:
-    with Progress(TextColumn("Fetching Neo4j"), BarColumn(), MofNCompleteColumn(), console=notes) as bar:
+    columns = (TextColumn("Fetching Neo4j"), BarColumn(), MofNCompleteColumn())
+    with Progress(*columns, console=notes, transient=True) as bar:
         task = bar.add_task("", visible=False)
         yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
 
