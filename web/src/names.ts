@@ -28,5 +28,9 @@ export function shortJob(name: string): string {
 
 /** The end of a path tells datasets apart. */
 export function shortDataset(name: string, most: number): string {
-  return name.length > most ? `…${name.slice(1 - most)}` : name;
+  if (name.length <= most) return name;
+  const end = name.slice(-most);
+  // It reads best from the start of a part.
+  const part = end.slice(0, -4).search(/[./]/);
+  return `…${end.slice(Math.max(part, 0) + 1)}`;
 }

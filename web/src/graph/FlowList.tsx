@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import type { ColumnEdge, ColumnRef, Graph } from "../api/answers";
-import { columnKey } from "../names";
+import { columnKey, distinct } from "../names";
 import { Few } from "../parts/Few";
 import { Section } from "../parts/layout";
 import { DatasetLink } from "../parts/links";
 import { Notice } from "../parts/states";
-import { lookOf } from "./looks";
+import { lookOf, strokeOf } from "./looks";
 import { Sample } from "./Stroke";
 import { lineId } from "./scene";
 import { chooseLine } from "./selection";
@@ -13,7 +13,7 @@ import { chooseLine } from "./selection";
 /** Edges as buttons, which is how the keyboard reaches them. */
 export function FlowList({ flows, label }: { flows: ColumnEdge[]; label: (edge: ColumnEdge) => ReactNode }) {
   return (
-    <Few of={flows} first={8} className="flows">
+    <Few of={distinct(flows, (edge) => lineId(edge.source, edge.target) + strokeOf(edge))} first={8} className="flows">
       {(edge) => (
         <button type="button" onClick={() => chooseLine(lineId(edge.source, edge.target))}>
           <Sample look={lookOf([edge])} /> <span className="name">{label(edge)}</span>

@@ -4,6 +4,7 @@ import { Few } from "../parts/Few";
 import { DatasetLink, JobLink, None, RunLink, Time } from "../parts/links";
 import { number } from "../wording";
 
+const LONG_TEXT = 32;
 const TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
 /** A report's value, shown by its shape and its field's name, so that a new report needs no work here. */
@@ -13,7 +14,8 @@ export function Cell({ field, value }: { field: string; value: unknown }) {
   if (typeof value === "number") return field === "share" ? <Share of={value} /> : number(value);
   if (typeof value === "string") {
     if (field === "runId") return <RunLink id={value} />;
-    return TIME.test(value) ? <Time of={value} /> : value;
+    if (TIME.test(value)) return <Time of={value} />;
+    return value.length > LONG_TEXT ? <span className="prose">{value}</span> : value;
   }
   if (Array.isArray(value)) {
     if (!value.length) return <None />;
