@@ -48,7 +48,8 @@ _DATASET = """
             COLLECT { MATCH (d)-[:HAS_COLUMN]->(c) RETURN c.name ORDER BY c.name },
             [(j)-[:WRITES]->(d) | j.card], [(j)-[:READS]->(d) | j.card]]"""
 _DATASETS = """
-    MATCH (d:Dataset) WHERE d.name >= $after[0] AND (d.name > $after[0] OR d.key > $after[1])
+    MATCH (d:Dataset) USING INDEX d:Dataset(name) WHERE d.name >= $after[0] WITH d ORDER BY d.name
+    WITH d WHERE (d.name > $after[0] OR d.key > $after[1])
       AND ($namespaces IS NULL OR d.namespace =~ $namespaces) AND ($contains IS NULL OR d.nameWords CONTAINS $contains)
     WITH d ORDER BY d.name, d.key LIMIT $limit
     RETURN collect([d.name, d.key, d.card, d.dropped])"""
@@ -57,7 +58,8 @@ _JOB = """
     MATCH (j:Job {key: $key})
     RETURN [j.card, j.retired, j.facets, [(j)-[:READS]->(d) | d.card], [(j)-[:WRITES]->(d) | d.card]]"""
 _JOBS = """
-    MATCH (j:Job) WHERE j.name >= $after[0] AND (j.name > $after[0] OR j.key > $after[1])
+    MATCH (j:Job) USING INDEX j:Job(name) WHERE j.name >= $after[0] WITH j ORDER BY j.name
+    WITH j WHERE (j.name > $after[0] OR j.key > $after[1])
       AND ($namespaces IS NULL OR j.namespace =~ $namespaces)
       AND ($contains IS NULL OR toLower(j.name) CONTAINS $contains)
     WITH j ORDER BY j.name, j.key LIMIT $limit

@@ -65,9 +65,10 @@ _DETAIL = f"""
             [(r)-[e:WROTE|TRIED|TOUCHED]->(d) | [d.card, properties(e)]],
             COUNT {{ (r)<-[:CHILD_OF]-() }}, children]"""
 
-# A list starts from whichever index narrows it most; the other filters then apply to what that finds.
+# A list starts from whichever index narrows it most, in that index's order. The other filters come in a later clause,
+# where the planner cannot trade that order for them, so that a page reads no more runs than it takes to fill.
 _FILTERED: LiteralString = """
-      AND (r.at < $until OR r.id < $before_id) AND ($job IS NULL OR r.job = $job)
+    WITH r WHERE (r.at < $until OR r.id < $before_id) AND ($job IS NULL OR r.job = $job)
       AND ($state IS NULL OR r.state = $state) AND ($user IS NULL OR r.user = $user)
       AND ($parent IS NULL OR EXISTS { (r)-[:CHILD_OF]->(p) WHERE p.id = $parent })
       AND (NOT $top_level OR NOT EXISTS { (r)-[:CHILD_OF]->() })
@@ -77,20 +78,24 @@ _FILTERED: LiteralString = """
       AND ($namespaces IS NULL OR EXISTS { (r)-[:RUN_OF]->(j) WHERE j.namespace =~ $namespaces })"""
 _ROWS: LiteralString = f" LIMIT $limit RETURN collect({_ROW})"
 _BY_TIME = f"""
-    MATCH (r:Run) USING INDEX r:Run(at) WHERE $since <= r.at <= $until {_FILTERED}
+    MATCH (r:Run) USING INDEX r:Run(at) WHERE $since <= r.at <= $until
+    WITH r ORDER BY r.at DESC {_FILTERED}
     WITH r ORDER BY r.at DESC, r.id DESC {_ROWS}"""
 _INCOMPLETE = f"""
-    MATCH (r:Run) USING INDEX r:Run(incompleteAt) WHERE $since <= r.incompleteAt <= $until {_FILTERED}
+    MATCH (r:Run) USING INDEX r:Run(incompleteAt) WHERE $since <= r.incompleteAt <= $until
+    WITH r ORDER BY r.incompleteAt DESC {_FILTERED}
     WITH r ORDER BY r.incompleteAt DESC, r.id DESC {_ROWS}"""
 _BY_JOB = f"""
-    MATCH (r:Run) USING INDEX r:Run(job, at) WHERE r.job = $job AND $since <= r.at <= $until {_FILTERED}
+    MATCH (r:Run) USING INDEX r:Run(job, at) WHERE r.job = $job AND $since <= r.at <= $until
+    WITH r ORDER BY r.job DESC, r.at DESC {_FILTERED}
     WITH r ORDER BY r.job DESC, r.at DESC, r.id DESC {_ROWS}"""
 _BY_PARENT = f"""
-    MATCH (:Run {{id: $parent}})<-[:CHILD_OF]-(r) WHERE $since <= r.at <= $until {_FILTERED}
-    WITH r ORDER BY r.at DESC, r.id DESC {_ROWS}"""
+    MATCH (:Run {{id: $parent}})<-[:CHILD_OF]-(r) WHERE $since <= r.at <= $until
+    WITH r ORDER BY r.at DESC, r.id DESC {_FILTERED}
+    WITH r {_ROWS}"""
 _BY_DATASET = f"""
     MATCH (:Dataset {{key: $dataset}})<-[:READ|WROTE|TRIED|TOUCHED]-(r) WHERE $since <= r.at <= $until
-    WITH DISTINCT r ORDER BY r.at DESC, r.id DESC WITH r WHERE true {_FILTERED}
+    WITH DISTINCT r ORDER BY r.at DESC, r.id DESC {_FILTERED}
     WITH r {_ROWS}"""
 _LATEST = f"""
     UNWIND $jobs AS job

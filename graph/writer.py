@@ -60,6 +60,8 @@ _ADVANCE = """
     RETURN m.step"""
 _BEAT = "MATCH (m:Upriver {key: 1, holder: $holder}) SET m.beat = randomUUID()"
 _RELEASE = "MATCH (m:Upriver {key: 1}) SET m.key = 1 WITH m WHERE m.holder = $holder REMOVE m.holder"
+# Every write finds its nodes by a unique key, so no growth of the graph could give it a better plan.
+_PLANNED_ONCE = "CYPHER replan=skip "
 _WIPE: tuple[LiteralString, ...] = (
     "MATCH (n:Run) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
     "MATCH (n:Column) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
@@ -160,7 +162,7 @@ class Writer:
                     self._advance(transaction, projection, step - 1, step)
                     for name, statement in STATEMENTS.items():
                         if rows.get(name):
-                            transaction.run(statement, rows=rows[name]).consume()
+                            transaction.run(_PLANNED_ONCE + statement, rows=rows[name]).consume()
                 return []
             except Neo4jError as error:
                 if not _is_about_the_rows(error):

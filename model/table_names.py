@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlglot.dialects.dialect import Dialect
-
 from model.mapping import Table
 from model.names import Name, is_path
 
@@ -12,6 +10,9 @@ _DIALECT_OF_SCHEME = {"mssql": "tsql", "awsathena": "athena", "postgresql": "pos
 
 def dialect_of(declared: str | None, tables: Iterable[Table]) -> str | None:
     """Most producers name no dialect, but the scheme of their datasets does."""
+    # Imported on first use, as all of SQLGlot is.
+    from sqlglot.dialects.dialect import Dialect
+
     schemes = [table.name.namespace.partition(":")[0] for table in tables]
     for candidate in filter(None, [declared, *schemes]):
         dialect = _DIALECT_OF_SCHEME.get(candidate.lower(), candidate.lower())

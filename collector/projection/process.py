@@ -184,6 +184,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
     logs.configure(orders.log_level, as_json=orders.log_json)
+    # On a busy machine, acknowledging events comes before projecting them.
+    os.nice(5)
     sys.setswitchinterval(0.001)
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)

@@ -27,6 +27,9 @@ class Cypher:
             tuple(record) for record in self._driver.execute_query(statement, parameters, database_="neo4j").records
         ]
 
+    def plan(self, statement):
+        return self._driver.execute_query(f"EXPLAIN {statement}", rows=[], database_="neo4j").summary.plan
+
     def close(self):
         self._driver.close()
 
