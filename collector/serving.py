@@ -64,6 +64,8 @@ def _check(service: Service) -> None:
         check_options(settings)
     if settings.role == "reader" and not settings.neo4j_url:
         raise UpriverError("a reader needs --neo4j-url")
+    if settings.neo4j_url and not settings.neo4j_url.lower().startswith(("bolt", "neo4j")):
+        raise UpriverError("--neo4j-url is not a Neo4j address: it must start with bolt:// or neo4j://")
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise UpriverError("--tls-cert and --tls-key go together")
 

@@ -71,14 +71,14 @@ def starting(collector):
 @pytest.mark.parametrize("interrupt", [CTRL_C, SIGTERM])
 def test_it_says_where_everything_is_and_stops_with_its_children(tmp_path, interrupt):
     collector = Collector(tmp_path / "data")
-    with collector.start(start_new_session=True).http:
-        try:
-            banner = eventually(lambda: "Spark settings" in collector.log and collector.log, "the banner")
-            children = [collector.child("neo4j"), collector.child("projection")]
-            interrupt(collector.process)
-            assert collector.process.wait(PATIENCE) == 0
-        finally:
-            collector.stop()
+    try:
+        collector.start(start_new_session=True)
+        banner = eventually(lambda: "Spark settings" in collector.log and collector.log, "the banner")
+        children = [collector.child("neo4j"), collector.child("projection")]
+        interrupt(collector.process)
+        assert collector.process.wait(PATIENCE) == 0
+    finally:
+        collector.stop()
 
     password_file = collector.data / "neo4j-password"
     assert banner.startswith("Upriver's collector is ready.")
