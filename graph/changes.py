@@ -133,6 +133,14 @@ STATEMENTS: dict[str, LiteralString] = {
 }
 
 
+# What the first runs of any job need.
+EVERYDAY = (
+    *("datasets", "unalias", "aliases", "jobs", "columns", "mappings"),
+    *("link FEEDS", "link READS", "link WRITES", "link FLOWS_TO", "link INFLUENCES_ALL"),
+    *("remove spans", "extend spans", "current spans", "unrelate runs", "new runs", "changed runs", "parents"),
+)
+
+
 class RunSummary(msgspec.Struct, array_like=True):
     """`at` orders runs: the start, or for a parent that never reported, when it was first named."""
 

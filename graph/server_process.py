@@ -26,6 +26,9 @@ JVM_FLAGS = (
     "-XX:+ExitOnOutOfMemoryError",
     # With one writer and a small heap, the other collectors take more memory and CPU and write no faster.
     "-XX:+UseSerialGC",
+    # On two cores the optimising compiler takes more CPU, for many minutes, than its faster code gives back.
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=160m",
     # Every jar has just passed its checksum, and verifying their bytecode as well is a fifth of a start.
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",

@@ -17,7 +17,7 @@ from typing import Any, LiteralString, NamedTuple
 import neo4j
 from neo4j.exceptions import DriverError, Neo4jError
 
-from graph.changes import STATEMENTS, Rows
+from graph.changes import EVERYDAY, STATEMENTS, Rows
 from graph.database import Database
 from graph.schema import FORMAT, INDEXES
 from model.errors import UnavailableError, UpriverError

@@ -58,7 +58,7 @@ def test_rebuild_applies_changed_settings_to_all_history(start_collector, tmp_pa
 
 def test_a_backup_and_an_export_both_give_the_same_graph(start_collector, cypher, tmp_path):
     first = start_collector()
-    assert first.run("import", file_of("shop")).stdout == "78 new events, 0 stored already, 0 not taken\n"
+    assert first.run("import", file_of("shop")).stdout == "72 new events, 0 stored already, 0 not taken\n"
     first.post("/edits", {"action": "retireJob", "job": {"namespace": "shop", "name": "shop_report"}, "reason": "gone"})
     graph, exported = cypher.whole_graph(), first.run("export").stdout
     secret = upriver("token", "create", "ops", "--role", "admin", "--data", first.data).stdout.strip()

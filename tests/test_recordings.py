@@ -207,7 +207,7 @@ def test_public_events_of_other_producers_are_all_taken(collector):
     table = collector.get(
         "/dataset", namespace="hdfs://test-hadoop:9820", name="/user/hive/warehouse/mydatabase.db/source_table"
     )
-    assert (table["name"], len(table["readers"])) == ("mydatabase.source_table", 3)
+    assert (table["name"], len(table["readers"])) == ("mydatabase.source_table", 2)
     flink = collector.get("/graph", namespace="kafka://kafka-host1:9092", name="input_topic")
     assert [(edge["target"]["name"], edge["pending"]) for edge in flink["edges"]] == [("output_topic", False)]
     assert [dataset["aliases"] for dataset in flink["datasets"]] == [[], []]

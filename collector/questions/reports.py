@@ -11,7 +11,7 @@ from model import causes, housekeeping
 from model.answers import ReportInfo, column_ref, named, ref
 from model.errors import InvalidError, UnknownError
 from model.housekeeping import Row, Shape
-from model.names import Name, name_key
+from model.names import Name, name_key, plain_namespace
 from model.tags import spread_tags
 from model.times import ALWAYS, DAY, FOREVER, now, rfc3339
 from model.trails import node_of
@@ -30,20 +30,19 @@ class Options(NamedTuple):
     depth: int = lineage.DEPTH
 
 
-def _current(asking: Asking, options: Options) -> tuple[View, list[Name]]:
+def _current(asking: Asking) -> tuple[View, list[Name]]:
     """Dropped datasets are gone, and need no cleaning up."""
     view, names = asking.stores.views.all_current()
     dropped = asking.stores.past.dropped()
-    wanted = (name for name in names if asking.scope.allows(name.namespace) and name_key(name) not in dropped)
-    return view, [name for name in wanted if options.namespace in (None, name.namespace)]
+    return view, [name for name in names if asking.scope.allows(name.namespace) and name_key(name) not in dropped]
 
 
 def _of_shape(report: Callable[[View, Sequence[Name]], Iterable[Row]]) -> Callable[[Asking, Options], Iterable[Row]]:
-    return lambda asking, options: report(*_current(asking, options))
+    return lambda asking, _: report(*_current(asking))
 
 
 def _unused_tables(asking: Asking, options: Options) -> Iterator[Row]:
-    view, names = _current(asking, options)
+    view, names = _current(asking)
     ends = [name for name in names if view.writes(name) and not set(view.readers(name)) - {name}]
     last_read = asking.stores.past.last_reads([*map(name_key, ends)])
     for name in ends:
@@ -58,7 +57,7 @@ def _unused_tables(asking: Asking, options: Options) -> Iterator[Row]:
 
 
 def _stale(asking: Asking, options: Options) -> list[Row]:
-    view, names = _current(asking, options)
+    view, names = _current(asking)
     since, present = now() - 7 * DAY if options.since is None else options.since, now()
     streaming = asking.stores.past.streamed_since([*map(name_key, names)], since)
     written = {
@@ -83,7 +82,7 @@ def _stale(asking: Asking, options: Options) -> list[Row]:
 
 
 def _heat(asking: Asking, options: Options) -> list[Row]:
-    view, names = _current(asking, options)
+    view, names = _current(asking)
     until = now() if options.until is None else options.until
     since = until - 30 * DAY if options.since is None else options.since
     reads, shape = asking.stores.past.read_counts([*map(name_key, names)], since, until), Shape(view, names)
@@ -108,8 +107,7 @@ def _tags(asking: Asking, options: Options) -> Iterator[Row]:
     only = asking.dataset(Name(options.namespace or "", options.name)).name if options.name else None
     for tag in spread_tags(view, tagged):
         dataset, column = tag.path[-1]
-        wanted = dataset == only if only else options.namespace in (None, dataset.namespace)
-        if wanted and options.tag in (None, tag.label.key, f"{tag.label.key}={tag.label.value}"):
+        if only in (None, dataset) and options.tag in (None, tag.label.key, f"{tag.label.key}={tag.label.value}"):
             yield {**column_ref(dataset, column), **tag.item()}
 
 
@@ -251,8 +249,13 @@ def catalogue() -> list[ReportInfo]:
 def report(asking: Asking, name: str, options: Options) -> list[Row]:
     if name not in REPORTS:
         raise UnknownError(f"there is no report {name}; there are {', '.join(REPORTS)}")
-    rows = REPORTS[name].rows(asking, options)
-    about = ("dataset", "datasets", "column", "source", "target")
-    return [
-        row for row in rows if not asking.scope.hides_any([{"namespace": row.get("namespace")}, *map(row.get, about)])
-    ]
+    # A path may cross namespaces, so rows are worked out from all and only then chosen.
+    only = None if options.name is not None or options.namespace is None else plain_namespace(options.namespace)
+    rows = ((row, _namespaces_of(row)) for row in REPORTS[name].rows(asking, options))
+    return [row for row, about in rows if all(map(asking.scope.allows, about)) and (only is None or only in about)]
+
+
+def _namespaces_of(row: Row) -> set[str]:
+    """Of what the row is about, as opposed to what it mentions."""
+    subjects = [row, *row.get("datasets", ()), *map(row.get, ("dataset", "column", "source", "target"))]
+    return {subject["namespace"] for subject in subjects if isinstance(subject, dict) and "namespace" in subject}

@@ -18,7 +18,9 @@ PATIENCE = 180
 
 
 def environment(**more):
-    return {name: value for name, value in os.environ.items() if not name.startswith("UPRIVER_")} | more
+    """Without the developer's own settings, and with bytecode, which halves each of the many starts."""
+    unwanted = ("UPRIVER_", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)} | more
 
 
 def upriver(*arguments, command=UPRIVER, env=None, **options):
@@ -68,7 +70,11 @@ class Collector:
                 env=environment(**self._env),
                 **options,
             )
-        eventually(self._answers, "the collector to start")
+        try:
+            eventually(self._answers, "the collector to start")
+        except BaseException:
+            self.stop()
+            raise
         return self
 
     def _answers(self):
