@@ -2146,6 +2146,9 @@ paths:
                 rerun:
                 - namespace: flink
                   name: copy_to_postgres
+                rerunAsSpoiled:
+                - namespace: shop
+                  name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
         4XX:
           description: Refused; `detail` names the cause.
           content:
@@ -5428,6 +5431,11 @@ components:
             $ref: '#/components/schemas/Ref'
           type: array
           title: Rerun
+        rerunAsSpoiled:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Rerunasspoiled
         prunedBefore:
           type: string
           title: Prunedbefore
@@ -5436,7 +5444,12 @@ components:
       - runs
       - datasets
       - rerun
+      - rerunAsSpoiled
       title: Taint
+      description: '`rerun` goes by each job''s earliest spoiled write, so a long-running stream comes first there.
+
+
+        `rerunAsSpoiled` has the same jobs in the order that the bad data reached them.'
     TaintedRun:
       properties:
         runId:

@@ -5,15 +5,16 @@ from typing import Any, Literal
 
 import msgspec
 
-from graph.catalog import Catalog, read_card
+from graph.catalog import Catalog, read_card, read_job_card
 from graph.changes import column_key
 from graph.database import Database
 from graph.schema import SpanBody
+from model.answers import named
 from model.mapping import Mapping
 from model.memo import Memo
 from model.names import Name, name_key
 from model.views import Card, Indexed, Node, Standing, View
-from model.walks import Direction
+from model.walks import Direction, around_column
 
 Written = list[tuple[Card, list[Standing]]]
 
@@ -42,7 +43,7 @@ _READERS_EVER = """
     WITH DISTINCT d RETURN collect(d.card)"""
 _AT = """
     UNWIND $keys AS key MATCH (d:Dataset {key: key})
-    RETURN collect([d.card, [(s)-[:CURRENT|PAST]->(d) WHERE s.since <= $at < s.until | s.body]])"""
+    RETURN collect([d.card, [(s)-[:CURRENT|PAST]->(d) WHERE s.since <= $at < s.until | s.body], key])"""
 _LATEST_WRITE = """
     UNWIND $asked AS ask
     CALL (ask) {
@@ -84,13 +85,17 @@ _OF_RUN = """
     RETURN [written, read]"""
 
 # One statement finds all that a walk will visit. Cypher takes no parameter for a path's length, so it is spliced in.
+_AND_RETIRED = " RETURN [found, COLLECT { MATCH (j:Job {retired: true}) RETURN j.card }]"
 _AROUND_DATASET = """
     MATCH (:Dataset {key: $key})%s(d) WITH DISTINCT d LIMIT $limit
-    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body]])"""
+    WITH collect([d.card, [(s)-[:CURRENT]->(d) | s.body], 1]) AS found"""
 _AROUND_COLUMN = """
     MATCH (:Column {key: $key})%s(c) WITH DISTINCT c LIMIT $limit
     MATCH (d)-[:HAS_COLUMN]->(c) WITH d, count(*) AS columns
-    RETURN collect([d.card, [(s)-[:CURRENT]->(d) | s.body], columns])"""
+    WITH collect([d.card, [(s)-[:CURRENT]->(d) | s.body], columns]) AS found"""
+_UPSTREAM_AT = """
+    MATCH (:Dataset {key: $key})%s(d) WITH DISTINCT d LIMIT $limit
+    WITH collect([d.card, [(s)-[:CURRENT|PAST]->(d) WHERE s.since <= $at < s.until | s.body], d.key]) AS found"""
 
 
 def _hops(kind: Literal["FEEDS", "FLOWS_TO"], direction: str, depth: int) -> str:
@@ -131,18 +136,9 @@ class Views:
         store = _Current(self)
         view = View(store)
         for way in ("upstream", "downstream") if direction == "both" else (direction,):
-            rows, whole = self._around(start, way, depth + 1, limit + 1)
-            view.take(store.written(rows), with_readers=whole and way == "downstream")
+            written, whole = store.around(start, way, depth + 1, limit + 1)
+            view.take(written, with_readers=whole and way == "downstream")
         return view
-
-    def _around(self, start: Node, direction: str, depth: int, limit: int) -> tuple[list[Any], bool]:
-        key, column = name_key(start[0]), start[1]
-        if column is None:
-            statement = _AROUND_DATASET % _hops("FEEDS", direction, depth)
-        else:
-            statement, key = _AROUND_COLUMN % _hops("FLOWS_TO", direction, depth), column_key(key, column)
-        rows = self.database.rows(statement, key=key, limit=limit)
-        return rows, sum(row[2] if column is not None else 1 for row in rows) < limit
 
     def all_current(self) -> tuple[View, list[Name]]:
         store = _Current(self)
@@ -153,10 +149,10 @@ class Views:
         return view, sorted(names)
 
     def at(self, moment: int, start: Node, direction: Direction, depth: int, limit: int) -> View:
-        """Today's neighbours are a good guess at those of another day, and fetching them together saves round trips."""
-        view = View(_At(self, moment))
+        store = _At(self, moment)
+        view = View(store)
         if direction != "downstream":
-            view.load(read_card(row[0]).name for row in self._around(start, "upstream", depth, limit)[0])
+            view.load(store.upstream(start, depth, limit))
         return view
 
     def between(self, since: int, until: int) -> View:
@@ -186,7 +182,7 @@ class Views:
 
     def upstream_of(self, dataset: Name) -> tuple[View, list[Name]]:
         """The current view of a dataset and all that it comes from, and nothing else."""
-        written = _Current(self).written(self._around((dataset, None), "upstream", 1000, 20_000)[0])
+        written, _ = _Current(self).around((dataset, None), "upstream", 1000, 20_000)
         view = View(_Stored(self))
         view.take(written, with_readers=True)
         return view, [card.name for card, _ in written]
@@ -212,6 +208,12 @@ class _Stored:
         if self._retired is None:
             self._retired = self._views.catalog.retired()
         return self._retired
+
+    def found_by(self, statement: str, hops: str, **parameters: int) -> list[Any]:
+        """The retired jobs come along, which saves a round trip."""
+        found, retired = self._rows(statement % hops + _AND_RETIRED, **parameters)
+        self._retired = {read_job_card(card).name for card in retired}
+        return list(found)
 
     def with_mappings(self, spans: list[tuple[Card, list[SpanBody]]], retired: Collection[Name]) -> Written:
         # A mapping is missing only if a step removed it between two of our statements.
@@ -245,6 +247,16 @@ class _Current(_Stored):
     def written(self, rows: list[Any]) -> Written:
         return self.with_mappings(_spans(rows), self.retired())
 
+    def around(self, start: Node, direction: str, depth: int, limit: int) -> tuple[Written, bool]:
+        """What lies one way from a dataset or a column, and whether the limit let all of it through."""
+        key, column = name_key(start[0]), start[1]
+        if column is None:
+            rows = self.found_by(_AROUND_DATASET, _hops("FEEDS", direction, depth), key=key, limit=limit)
+        else:
+            hops = _hops("FLOWS_TO", direction, depth)
+            rows = self.found_by(_AROUND_COLUMN, hops, key=column_key(key, column), limit=limit)
+        return self.written(rows), sum(row[2] for row in rows) < limit
+
     def standing(self, datasets: Collection[Name]) -> Written:
         return self.written(self._rows(_CURRENT, keys=[*map(name_key, datasets)]))
 
@@ -256,10 +268,37 @@ class _At(_Stored):
     def __init__(self, views: Views, moment: int) -> None:
         super().__init__(views)
         self._moment = moment
+        self._fetched: dict[int, list[Any]] = {}
+        self._rehearsing = False
+
+    def upstream(self, start: Node, depth: int, limit: int) -> list[Name]:
+        """The datasets that a walk will probably visit. Today's tables are a good guess at those of another day.
+
+        Today's columns are not, so a column's walk is rehearsed, without the look-ups that only its run ids need.
+        """
+        hops = _hops("FEEDS", "upstream", depth)
+        rows = self.found_by(_UPSTREAM_AT, hops, key=name_key(start[0]), limit=limit, at=self._moment)
+        self._fetched = {row[2]: row for row in rows}
+        if start[1] is None:
+            return [read_card(row[0]).name for row in rows]
+        self._rehearsing = True
+        rehearsal = around_column(View(self), start, "upstream", depth, limit, indirect=False)
+        self._rehearsing = False
+        return [*map(named, rehearsal["datasets"])]
+
+    def _held(self, datasets: Collection[Name]) -> list[Any]:
+        if missing := [key for key in map(name_key, datasets) if key not in self._fetched]:
+            self._fetched |= {row[2]: row for row in self._rows(_AT, keys=missing, at=self._moment)}
+        return [self._fetched[key] for key in map(name_key, datasets) if key in self._fetched]
+
+    def cards(self, datasets: Collection[Name]) -> Iterable[Card]:
+        return [read_card(row[0]) for row in self._held(datasets)]
 
     def standing(self, datasets: Collection[Name]) -> Written:
         """A span knows its last write. If that is yet to come, the latest one of its kind so far is looked up."""
-        spans = _spans(self._rows(_AT, keys=[*map(name_key, datasets)], at=self._moment))
+        spans = _spans(self._held(datasets))
+        if self._rehearsing:
+            return self.with_mappings(spans, self.retired())
         ahead = {(name_key(card.name), s.kind): s for card, held in spans for s in held if s.order[0] > self._moment}
         for declared, statement in ((False, _LATEST_WRITE), (True, _LATEST_DECLARATION)):
             if asked := [ask for ask, span in ahead.items() if span.declared == declared]:

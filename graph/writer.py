@@ -97,6 +97,9 @@ class Writer:
             for index in INDEXES:
                 session.run(index).consume()
             session.run("CALL db.awaitIndexes(600)").consume()
+            # A new server takes seconds to plan these. It may as well do so before the first events come.
+            for name in EVERYDAY:
+                session.run(_PLANNED_ONCE + STATEMENTS[name], rows=[]).consume()
             claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT)
             if not (claimed := claim.single()):
                 raise BusyError

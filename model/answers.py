@@ -324,9 +324,15 @@ class TaintedRun(TypedDict):
 
 
 class Taint(TypedDict):
+    """`rerun` goes by each job's earliest spoiled write, so a long-running stream comes first there.
+
+    `rerunAsSpoiled` has the same jobs in the order that the bad data reached them.
+    """
+
     runs: list[TaintedRun]
     datasets: list[Ref]
     rerun: list[Ref]
+    rerunAsSpoiled: list[Ref]
     prunedBefore: NotRequired[str]
 
 

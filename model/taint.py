@@ -46,8 +46,11 @@ Carry = Callable[[int, int, str], Iterable[str]]
 
 
 class Spread(NamedTuple):
+    """`as_spoiled` is `still_held` in the order that the taint reached them, which for a stream is not its start."""
+
     runs: list[str]
     still_held: list[Write]
+    as_spoiled: list[Write]
 
 
 def spread(bad_runs: Collection[str], stains: list[Stain], past: Past, carry: Carry | None = None) -> Spread:
@@ -81,7 +84,7 @@ def spread(bad_runs: Collection[str], stains: list[Stain], past: Past, carry: Ca
                 if not (carry and reader.made):
                     tainted[reader.read.run] = None
     runs = [run for run in tainted if run not in bad_runs]
-    return Spread(runs, sorted(held.values(), key=lambda write: (write.order, write.dataset)))
+    return Spread(runs, sorted(held.values(), key=lambda write: (write.order, write.dataset)), [*held.values()])
 
 
 def _load(datasets: set[int], since: int, past: Past) -> dict[int, "_Traffic"]:

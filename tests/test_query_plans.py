@@ -45,4 +45,6 @@ def test_a_page_is_read_in_an_indexs_order(operators, statement):
 @pytest.mark.parametrize("direction", ["upstream", "downstream"])
 def test_a_walk_visits_each_node_once(operators, direction):
     for statement, kind in ((views._AROUND_DATASET, "FEEDS"), (views._AROUND_COLUMN, "FLOWS_TO")):
-        assert "VarLengthExpand(Pruning,BFS,All)" in operators(statement % views._hops(kind, direction, 20))
+        assert "VarLengthExpand(Pruning,BFS,All)" in operators(
+            statement % views._hops(kind, direction, 20) + views._AND_RETIRED
+        )

@@ -161,6 +161,8 @@ def test_taint_of_one_column_spares_what_does_not_use_it(collector):
     whole, discount = (collector.get(f"/runs/{run}/taint", **query) for query in ({}, {"column": "discount"}))
     spared = set(map(short, whole["datasets"])) - set(map(short, discount["datasets"]))
     assert spared == {"shop.customers", "churn", "daily_takings", "status"}
+    order = [job["name"].partition(".")[0] for job in discount["rerunAsSpoiled"]]
+    assert (order[0], order[-3:]) == ("shop_clean", ["shop_publish", "copy_to_postgres", "crm"])
     assert collector.http.get(f"/runs/{run}/taint", params={"column": "nosuch"}).status_code == 404
 
 

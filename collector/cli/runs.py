@@ -113,7 +113,7 @@ def taint(
         return
     table(answer["runs"], ("runId", "job"), "Runs that read the bad data")
     table(answer["datasets"], ("name", "namespace"), "Still spoiled")
-    table(({"order": n, "job": job} for n, job in enumerate(answer["rerun"], 1)), ("order", "job"), "Rerun")
+    table(({"order": n, "job": job} for n, job in enumerate(answer["rerunAsSpoiled"], 1)), ("order", "job"), "Rerun")
     if not answer["datasets"]:
         say("Nothing is still spoiled.")
 

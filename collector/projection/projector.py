@@ -34,8 +34,8 @@ from model.times import FOREVER
 
 log = logging.getLogger("upriver.projector")
 
-BATCH_EVENTS = 3000
-BATCH_BYTES = 32_000_000
+BATCH_EVENTS = 5000
+BATCH_BYTES = 48_000_000
 BATCH_STALE_RUNS = 1000
 
 

@@ -98,6 +98,7 @@ def taint(asking: Asking, identifier: str, column: str | None, dataset: Name | N
             ref(cards[key].name) for key in dict.fromkeys(w.dataset for w in spread.still_held) if key in cards
         ],
         "rerun": [ref(jobs[key]) for key in dict.fromkeys(write.job for write in spread.still_held) if key in jobs],
+        "rerunAsSpoiled": [ref(jobs[key]) for key in dict.fromkeys(w.job for w in spread.as_spoiled) if key in jobs],
     }
     asking.note_pruning(answer, min((write.effect for write in writes), default=FOREVER))
     return answer

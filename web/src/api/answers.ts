@@ -104,7 +104,7 @@ export type Source = { dataset: Ref; runId: string; job: Ref | null; version: st
 export type Taint = {
   runs: { runId: string; job: Ref | null }[];
   datasets: Ref[];
-  rerun: Ref[];
+  rerunAsSpoiled: Ref[];
   prunedBefore?: string;
 };
 export type Diff = {
