@@ -11,7 +11,7 @@ from model.memo import Memo, once_per_content
 from model.names import Name, folder_of, is_data_file, name_key, plain
 from model.views import Card
 
-_decode_card = once_per_content(4_000_000)(msgspec.json.Decoder(Card).decode)
+_decode_card = once_per_content(1_000_000)(msgspec.json.Decoder(Card).decode)
 read_job_card = msgspec.json.Decoder(JobCard).decode
 
 

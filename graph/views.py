@@ -107,7 +107,7 @@ class Views:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self.database, self.catalog = database, catalog
         # A mapping's key is the hash of its content.
-        self._mappings: Memo[int, Indexed] = Memo(60_000)
+        self._mappings: Memo[int, Indexed] = Memo(40_000)
 
     def mappings(self, keys: Iterable[int]) -> dict[int, Indexed]:
         known = {key: self._mappings.get(key) for key in keys}

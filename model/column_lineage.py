@@ -68,7 +68,7 @@ class _LineageJobFacet(Struct):
     entries: list[_Entry] | None = None
 
 
-@once_per_content(4_000_000)
+@once_per_content(1_000_000)
 def read_column_lineage(raw: bytes) -> Lineage:
     facet = msgspec.json.decode(raw, type=_ColumnLineageFacet, strict=False)
     return _lineage(facet.fields or {}, facet.dataset or [])

@@ -65,7 +65,7 @@ def united(outer: Mapping, inner: Mapping) -> Keyed:
     )
 
 
-@once_per_content(4_000_000)
+@once_per_content(2_000_000)
 def read_plan(raw: bytes) -> plan.Plan | str:
     """The plan, or why it cannot be read."""
     try:

@@ -189,22 +189,22 @@ def parse(body: bytes, digest: bytes, apart: Sequence[bytes] = ()) -> Event:
     )
 
 
-@once_per_content(1_000_000)
+@once_per_content(300_000)
 def _run(raw: bytes) -> tuple[str | None, Facets]:
     return (run_id(_text(run.run_id)), run_facets(bytes(run.facets))) if (run := _named(raw)) else (None, _NONE)
 
 
-@once_per_content(2_000_000)
+@once_per_content(500_000)
 def _job(raw: bytes) -> tuple[Name | None, Facets]:
     return (job.as_name(), job_facets(bytes(job.facets))) if (job := _named(raw)) else (None, _NONE)
 
 
-@once_per_content(4_000_000)
+@once_per_content(1_500_000)
 def _inputs(raw: bytes) -> tuple[list[Dataset], tuple[str, ...]]:
     return _datasets(raw, "inputs")
 
 
-@once_per_content(8_000_000)
+@once_per_content(1_000_000)
 def _outputs(raw: bytes) -> tuple[list[Dataset], tuple[str, ...]]:
     return _datasets(raw, "outputs")
 

@@ -211,7 +211,7 @@ def _read(raw: bytes, readers: Readers) -> Facets:
     return Facets(facets, tuple(warnings))
 
 
-@once_per_content(8_000_000)
+@once_per_content(4_000_000)
 def dataset_facets(raw: bytes) -> Facets:
     return _read(raw, _DATASET)
 
@@ -222,7 +222,7 @@ def usage_facets(raw: bytes) -> Facets:
     return _read(raw, _DATASET)
 
 
-@once_per_content(2_000_000)
+@once_per_content(500_000)
 def job_facets(raw: bytes) -> Facets:
     return _read(raw, _JOB)
 

@@ -62,7 +62,7 @@ def key_of(*parts: object) -> int:
     return int.from_bytes(blake2b(msgspec.json.encode(parts), digest_size=8).digest()) >> 1
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def name_key(name: Name) -> int:
     return key_of(name)
 
@@ -102,7 +102,7 @@ def is_path(name: Name) -> bool:
     return False
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def locate(received: Name) -> tuple[Name, str | None]:
     """The dataset that a received name means, and the partition of it if the name has one."""
     namespace = plain_namespace(received.namespace)

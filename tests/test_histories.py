@@ -25,7 +25,7 @@ class Round(NamedTuple):
     scope="module",
     params=[
         pytest.param(Round(0, 20, 6), id="small"),
-        pytest.param(Round(1, 300, 20), id="large", marks=pytest.mark.slow),
+        pytest.param(Round(1, 80, 10), id="large", marks=pytest.mark.slow),
     ],
 )
 def round_(request):

@@ -79,9 +79,9 @@ class Packer:
 
     def __init__(self, *, max_nesting: int, max_values: int) -> None:
         self._max_nesting, self._max_values = max_nesting, max_values
-        self._sections: Memo[bytes, _Section] = Memo(4_000_000)
+        self._sections: Memo[bytes, _Section] = Memo(2_000_000)
         self._run_sections: Memo[bytes, _Section] = Memo(500_000)
-        self._facets: Memo[bytes, Piece] = Memo(12_000_000)
+        self._facets: Memo[bytes, Piece] = Memo(8_000_000)
 
     def decode(self, body: bytes) -> Any:
         self.check_values(body)

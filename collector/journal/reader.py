@@ -95,13 +95,14 @@ class JournalReader:
     def about(self, name: str) -> Any:
         return next((value for (value,) in self._db.execute("SELECT value FROM about WHERE name = ?", (name,))), None)
 
-    def after(self, position: int, count: int, size: int) -> list[Entry]:
-        """The next entries in order of arrival, up to a count or, once there is one, a size."""
-        entries = []
+    def after(self, position: int, count: int, size: int, runs: int) -> list[Entry]:
+        """The next entries in order of arrival, until they reach a count, a size or a number of runs."""
+        entries, named = [], set()
         with closing(self._db.execute(f"{_COLUMNS} WHERE seq > ? ORDER BY seq LIMIT ?", (position, count))) as rows:
             for row in rows:
                 entries.append(entry := self._entry(row))
-                if (size := size - entry.size) <= 0:
+                named.add(entry.packed_run or entry.digest)
+                if (size := size - entry.size) <= 0 or len(named) == runs:
                     break
         return entries
 

@@ -21,7 +21,7 @@ _read_table = msgspec.msgpack.Decoder(Table).decode
 class Context:
     def __init__(self, ledger: Ledger, identities: Identities, catalog: Catalog) -> None:
         self._ledger, self._identities, self._catalog = ledger, identities, catalog
-        self.mappings: Memo[Hashable, Keyed] = Memo(60_000)
+        self.mappings: Memo[Hashable, Keyed] = Memo(32_000)
         self._run = ""
         self._application: str | None = None
 

@@ -36,8 +36,8 @@ read_known = msgspec.msgpack.Decoder(Known).decode
 class Identities:
     def __init__(self, ledger: Ledger, conventions: Conventions) -> None:
         self._ledger, self._conventions = ledger, conventions
-        self._known: Memo[Name, Known] = Memo(50_000)
-        self._datasets: Memo[Name, Name] = Memo(50_000)
+        self._known: Memo[Name, Known] = Memo(10_000)
+        self._datasets: Memo[Name, Name] = Memo(10_000)
         # Names that led a group, or lead one now, whose group has changed.
         self.disturbed: set[Name] = set()
 

@@ -47,7 +47,7 @@ class Projection:
     def __init__(self, orders: Orders) -> None:
         self._orders, self._folder = orders, Path(orders.data)
         self._conventions = Conventions.model_validate_json(orders.conventions)
-        self._journal = JournalReader(self._folder / format.FILE, cache=16_000_000)
+        self._journal = JournalReader(self._folder / format.FILE, cache=8_000_000)
         store = self._journal.about("store")
         self._basis = f"{FORMAT} {store} {key_of(orders.conventions)}"
         self.writer = Writer(Database(Address(*orders.neo4j)), orders.holder, store)

@@ -34,8 +34,10 @@ from model.times import FOREVER
 
 log = logging.getLogger("upriver.projector")
 
-BATCH_EVENTS = 5000
-BATCH_BYTES = 48_000_000
+BATCH_EVENTS = 3000
+BATCH_BYTES = 32_000_000
+# Runs cost more memory than events do, above all those that bring new tables.
+BATCH_RUNS = 1200
 BATCH_STALE_RUNS = 1000
 
 
@@ -58,7 +60,7 @@ class Projector:
         self._catalog = Catalog(ledger, self._identities, self._timelines, self._conventions)
         self._context = Context(ledger, self._identities, self._catalog)
         self._links = Links(ledger, self._catalog, self._timelines)
-        self._open_runs: Memo[str, Run] = Memo(20_000_000)
+        self._open_runs: Memo[str, Run] = Memo(5_000_000)
         self._set_aside = {identifier for (identifier,) in ledger.execute("SELECT id FROM set_aside")}
         earlier = (entry for entry in self._journal.edits() if entry.seq <= ledger.position)
         self._edits = [edit for entry in earlier if entry.id not in self._set_aside and (edit := edit_in(entry))]
@@ -81,7 +83,7 @@ class Projector:
                         unpacked_run(run) for (run,) in self._ledger.execute(query, (min(batch, BATCH_STALE_RUNS),))
                     ]
                     if not stale:
-                        entries = self._journal.after(self._ledger.position, batch, BATCH_BYTES)
+                        entries = self._journal.after(self._ledger.position, batch, BATCH_BYTES, BATCH_RUNS)
                         self._ledger.position = entries[-1].seq if entries else self._journal.last()
                     rows = self._step(entries, stale)
                 self._ledger.commit_step(rows, applied)
@@ -135,7 +137,7 @@ class Projector:
         self._links.update(relined, retyped, renamed, changes)
         if not self._ledger.has_stale():
             self._catalog.remove_merged(changes)
-        if pruned and len(entries) < BATCH_EVENTS:
+        if pruned and (entries[-1].kind != PRUNED or self._ledger.position == self._journal.last()):
             for table in ("touches", "consults", "wants"):
                 self._ledger.execute(f"DELETE FROM {table} WHERE run NOT IN (SELECT run FROM runs)")
         self._catalog.datasets.save()

@@ -56,7 +56,7 @@ class Records(Generic[R]):
         self._ledger, self._table = ledger, table
         self._kind: type[R] = kind
         self._decode: Callable[[bytes], R] = msgspec.msgpack.Decoder(kind).decode
-        self._cached: Memo[int, R] = Memo(8_000_000)
+        self._cached: Memo[int, R] = Memo(2_500_000)
         self._changed: dict[int, R] = {}
 
     def find(self, key: int) -> R | None:

@@ -48,7 +48,7 @@ def _in_order(rows: Iterable[tuple[int, int, bytes, bytes]], *, backwards: bool)
 class Timelines:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._mappings: Memo[int, Indexed] = Memo(50_000)
+        self._mappings: Memo[int, Indexed] = Memo(15_000)
         self._uses: Counter[int] = Counter()
         self._offered: dict[int, Mapping] = {}
         self._disturbed_from: dict[int, int] = {}
