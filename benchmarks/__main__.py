@@ -8,13 +8,13 @@ from benchmarks import kafka, shapes, speed
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("what", nargs="?", choices=["speed", "shapes", "kafka"], default="speed")
-parser.add_argument("--history", type=int, default=10, help="speed: how many times the first history to grow to")
+parser.add_argument("--runs", type=int, help="speed: afterwards, grow the store to this many runs and measure again")
 parser.add_argument("--shape", action="append", default=[], choices=[shape.__name__ for shape in shapes.SHAPES])
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory(prefix="upriver-benchmark-") as scratch:
     if arguments.what == "speed":
-        speed.measure(Path(scratch), arguments.history)
+        speed.measure(Path(scratch), arguments.runs)
     elif arguments.what == "shapes":
         shapes.measure(Path(scratch), arguments.shape)
     else:

@@ -19,6 +19,7 @@ from tests.services.collector import Collector
 
 LAKE = Lakehouse()
 DAYS = 4
+HISTORY = 10
 APPLICATIONS_A_DAY = len(LAKE.written_tables())
 
 
@@ -89,7 +90,7 @@ def questions(today):
 
 def query_times(collector, today):
     asker = Asker(collector.url)
-    return {measure: asker.median_ms(asked, rounds=6) for measure, asked in questions(today).items()}
+    return {measure: asker.median_ms(asked, rounds=4) for measure, asked in questions(today).items()}
 
 
 def listeners(collector, yardstick, measure, applications):
@@ -106,7 +107,21 @@ def bulk(collector, yardstick, calendar, scratch):
     yardstick.show_rate("`import`", len(bodies), until_projected(collector, lambda: collector.run("import", file)))
 
 
-def measure(scratch, history=10):
+def grow(collector, calendar, day):
+    bodies = (body for bodies in calendar.next_days(max(0, day - calendar.day)) for body in bodies)
+    until_projected(collector, lambda: post_batches(collector, bodies))
+
+
+def measure_large(collector, yardstick, calendar, runs):
+    grow(collector, calendar, -(-runs // (2 * APPLICATIONS_A_DAY)))
+    store = f"with {2 * APPLICATIONS_A_DAY * calendar.day:,} runs"
+    for name, milliseconds in query_times(collector, calendar.day - 1).items():
+        yardstick.show_wait(f"{name}, {store}", milliseconds)
+    listeners(collector, yardstick, f"Events into the graph, {store}", calendar.next_days(DAYS))
+    row(f"Memory, {store}", f"{memory_mb(collector):.0f} MB", "")
+
+
+def measure(scratch, runs=None):
     yardstick, calendar = Yardstick(), Calendar()
     collector = Collector(scratch / "data")
     with collector:
@@ -124,8 +139,7 @@ def measure(scratch, history=10):
         young_memory = memory_mb(collector)
         bulk(collector, yardstick, calendar, scratch)
 
-        rest = (body for bodies in calendar.next_days(max(0, history * DAYS - calendar.day)) for body in bodies)
-        until_projected(collector, lambda: post_batches(collector, rest))
+        grow(collector, calendar, HISTORY * DAYS)
         old, times = query_times(collector, calendar.day - 1), calendar.day // young_days
         old_rate = listeners(
             collector, yardstick, f"Events into the graph, {times} times the history", calendar.next_days(DAYS)
@@ -149,3 +163,5 @@ def measure(scratch, history=10):
         yardstick.show_rate(f"`rebuild` of {events // 3:,} runs", events, seconds)
         row("Memory after that backlog", f"{memory_mb(collector):.0f} MB", "")
         Asker(collector.url).median_ms(questions(calendar.day - 1)["10-hop column query"], rounds=1)
+        if runs:
+            measure_large(collector, yardstick, calendar, runs)

@@ -99,7 +99,9 @@ class Consumer:
                 await asyncio.sleep(0.05)
                 continue
             try:
-                await self._consume(extent)
+                # Only an extent measured while nothing is being read can show an offset to be past the end.
+                if (extent := await self._watch.look()) and extent.identity:
+                    await self._consume(extent)
             except Exception as error:
                 # Starting again from the journal's offsets is right whatever went wrong, a full disk included.
                 self._complain(f"consuming {self._topic} has paused: {error}", not isinstance(error, UpriverError))
@@ -147,7 +149,9 @@ class Consumer:
             if offset < start:
                 log.warning("Kafka deleted %d records of %s/%d unread", start - offset, self._topic, number)
                 stored[number] = start
-        # An offset past the end, as after a broker lost its disk, is found by the client, which then starts over.
+            elif offset > extent.ends[number]:
+                log.warning("Kafka has lost the end of %s/%d; reading it from its start", self._topic, number)
+                stored[number] = start
         return stored
 
     def _options(self) -> dict[str, object]:

@@ -11,6 +11,11 @@ from tests.histories.strategies import LAST_MINUTE
 from tests.histories.telling import Telling, minute_of
 
 
+def latest_run(runs):
+    """A job event has no run, and does not stand in the way of an earlier write that has one."""
+    return next(filter(None, reversed(runs)), None)
+
+
 def edges_of(writes):
     """One edge per source, target and job: its latest run, and whether it is pending or only inferred."""
     said = {}
@@ -18,7 +23,11 @@ def edges_of(writes):
         for source in write.sources:
             said.setdefault((source, write.dataset, write.job), []).append(write)
     return {
-        edge: (by[-1].run, all(w.standing == "pending" for w in by), all(edge[0] in w.inferred for w in by))
+        edge: (
+            latest_run([w.run for w in by]),
+            all(w.standing == "pending" for w in by),
+            all(edge[0] in w.inferred for w in by),
+        )
         for edge, by in said.items()
     }
 
@@ -29,7 +38,7 @@ def column_edges_of(oracle, writes):
     for write in sorted(writes, key=lambda write: write.order):
         for source, target, kind, masking in oracle.steps(write):
             said.setdefault((source, target, write.job, kind), []).append((write.run, masking))
-    return {edge: (by[-1][0], all(masking for _, masking in by)) for edge, by in said.items()}
+    return {edge: (latest_run([run for run, _ in by]), all(masking for _, masking in by)) for edge, by in said.items()}
 
 
 def walk(start, edges, direction, depth, leaves):

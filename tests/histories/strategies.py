@@ -188,7 +188,8 @@ def invent(number):
     return History(f"h{number}", tuple(Inventor(number).events()))
 
 
-histories = st.integers(0, 2**48).map(invent)
+# Drawn bit by bit: Hypothesis takes some integers from whichever modules happen to be loaded, whatever the seed.
+histories = st.tuples(*[st.booleans()] * 32).map(lambda bits: invent(sum(bit << n for n, bit in enumerate(bits))))
 
 
 def drawn(count, round_number=0):
