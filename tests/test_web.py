@@ -181,7 +181,8 @@ def test_an_edge_opens_its_job_runs_and_sql(page):
     expect(page.get_by_role("region", name="Reads")).to_contain_text("clean")
 
 
-def test_impact_downloads_as_csv(page):
+def test_a_columns_impact_downloads_as_csv_while_the_graph_still_loads(page):
+    page.route("**/api/v1/graph?*", lambda _never_answered: None)
     page.goto(address("raw", column="gross", tab="impact"))
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()

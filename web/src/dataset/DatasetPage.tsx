@@ -20,6 +20,9 @@ function Lineage({ focus }: { focus: Dataset }) {
   const { data, error, isPlaceholderData } = useNeighbourhood(focus, selection.column, parameters);
   const [within, job] = [parameters.get("within"), parameters.get("job")];
   const focusKey = keyOf(focus);
+  // The panel does not wait for the graph, so until that has spelled the column, the address says which it is.
+  const current = isPlaceholderData ? undefined : data;
+  const column = error ? null : (current?.column ?? selection.column);
 
   const staging = useMemo(
     () =>
@@ -77,9 +80,9 @@ function Lineage({ focus }: { focus: Dataset }) {
         <DatasetPanel
           key={selection.card}
           place={refOf(selection.card) ?? focus}
-          column={isPlaceholderData ? selection.column : (data?.column ?? null)}
+          column={column}
           isFocus={(selection.card ?? focusKey) === focusKey}
-          graph={isPlaceholderData ? undefined : data?.graph}
+          graph={current?.graph}
         />
       )}
     </div>
