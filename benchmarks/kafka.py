@@ -5,7 +5,8 @@ import signal
 from confluent_kafka import Producer
 
 from benchmarks.measuring import bodies_of, post_batches, post_singly, until_projected
-from benchmarks.speed import DAYS, Calendar, Yardstick
+from benchmarks.speed import DAYS, LAKE, Calendar, batches
+from benchmarks.yardstick import yardstick_of
 from tests.services.broker import Broker
 from tests.services.collector import Collector
 
@@ -13,24 +14,27 @@ TOPIC = "openlineage"
 
 
 def measure(scratch):
-    yardstick, calendar, broker = Yardstick(), Calendar(), Broker(scratch / "broker")
+    with yardstick_of(LAKE) as yardstick:
+        _measure(scratch, yardstick)
+
+
+def _measure(scratch, yardstick):
+    calendar, broker = Calendar(), Broker(scratch / "broker")
     broker.start()
     try:
         broker.create_topic(TOPIC)
         with Collector(scratch / "data", kafka=broker.address) as collector:
             until_projected(collector, lambda: post_batches(collector, bodies_of(calendar.next_days(2 * DAYS))))
-            bodies = bodies_of(calendar.next_days(2 * DAYS))
-            seconds = until_projected(collector, lambda: post_batches(collector, bodies))
-            yardstick.show_rate("Batch route", len(bodies), seconds)
+            batches(collector, yardstick, "Batch route", calendar.next_days(2 * DAYS))
 
             # The collector is held still while the topic fills, so that only consuming is timed.
             bodies = _publish(broker, calendar.next_days(2 * DAYS), while_stopped=collector)
             seconds = until_projected(collector, lambda: collector.process.send_signal(signal.SIGCONT))
-            yardstick.show_rate("Consuming a topic", len(bodies), seconds)
+            yardstick.note_rate("Consuming a topic", len(bodies), seconds)
 
         with Collector(scratch / "gateway", role="gateway", kafka=broker.address) as gateway:
             sent = post_singly(gateway.url, calendar.next_days(DAYS))
-            yardstick.show_rate("One gateway into the broker", sent["events"], sent["seconds"])
+            yardstick.note_rate("One gateway into the broker", sent["events"], sent["seconds"])
     finally:
         broker.stop()
 

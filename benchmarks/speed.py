@@ -1,9 +1,7 @@
 """Rates, waits, query times, disk and memory on the lakehouse, young and with ten times the history."""
 
-import statistics
 from datetime import timedelta
 
-from benchmarks import baseline
 from benchmarks.lakehouse import CATALOG, FIRST_DAY, Lakehouse, column_name, table_name
 from benchmarks.measuring import (
     Asker,
@@ -12,34 +10,15 @@ from benchmarks.measuring import (
     memory_mb,
     post_batches,
     post_singly,
-    row,
     until_projected,
 )
+from benchmarks.yardstick import yardstick_of
 from tests.services.collector import Collector
 
 LAKE = Lakehouse()
 DAYS = 4
 HISTORY = 10
 APPLICATIONS_A_DAY = len(LAKE.written_tables())
-
-
-class Yardstick:
-    def __init__(self):
-        work = list(LAKE.applications(range(DAYS)))
-        with baseline.running() as url:
-            self.rate = statistics.median(post_singly(url, work)["events_per_second"] for _ in range(3))
-            self.wait_ms = post_singly(url, work[:500], connections=1)["p50_ms"]
-        row("Measure", "Figure", "Against the baseline")
-        row("---", "---", "---")
-        row("Baseline, 16 connections", f"{self.rate:,.0f} events/s", "1")
-        row("Baseline, one connection", f"{self.wait_ms:.2f} ms", "1")
-
-    def show_rate(self, measure, events, seconds):
-        row(measure, f"{events / seconds:,.0f} events/s", f"{events / seconds / self.rate:.2f}")
-        return events / seconds
-
-    def show_wait(self, measure, milliseconds):
-        row(measure, f"{milliseconds:.1f} ms", f"{milliseconds / self.wait_ms:.1f}")
 
 
 class Calendar:
@@ -96,15 +75,19 @@ def query_times(collector, today):
 def listeners(collector, yardstick, measure, applications):
     work = list(applications)
     seconds = until_projected(collector, lambda: post_singly(collector.url, work))
-    return yardstick.show_rate(measure, 6 * len(work), seconds)
+    return yardstick.note_rate(measure, 6 * len(work), seconds)
 
 
-def bulk(collector, yardstick, calendar, scratch):
-    bodies = bodies_of(calendar.next_days(2 * DAYS))
-    yardstick.show_rate("Batch route", len(bodies), until_projected(collector, lambda: post_batches(collector, bodies)))
-    bodies = bodies_of(calendar.next_days(3 * DAYS))
-    (file := scratch / "events.jsonl").write_bytes(b"\n".join(bodies))
-    yardstick.show_rate("`import`", len(bodies), until_projected(collector, lambda: collector.run("import", file)))
+def batches(collector, yardstick, measure, applications):
+    bodies = bodies_of(applications)
+    yardstick.note_rate(measure, len(bodies), until_projected(collector, lambda: post_batches(collector, bodies)))
+
+
+def bulk(collector, yardstick, calendar):
+    batches(collector, yardstick, "Batch route", calendar.next_days(3 * DAYS))
+    bodies = bodies_of(calendar.next_days(4 * DAYS))
+    (file := collector.data.with_name("events.jsonl")).write_bytes(b"\n".join(bodies))
+    yardstick.note_rate("`import`", len(bodies), until_projected(collector, lambda: collector.run("import", file)))
 
 
 def grow(collector, calendar, day):
@@ -116,52 +99,58 @@ def measure_large(collector, yardstick, calendar, runs):
     grow(collector, calendar, -(-runs // (2 * APPLICATIONS_A_DAY)))
     store = f"with {2 * APPLICATIONS_A_DAY * calendar.day:,} runs"
     for name, milliseconds in query_times(collector, calendar.day - 1).items():
-        yardstick.show_wait(f"{name}, {store}", milliseconds)
+        yardstick.note_wait(f"{name}, {store}", milliseconds)
     listeners(collector, yardstick, f"Events into the graph, {store}", calendar.next_days(DAYS))
-    row(f"Memory, {store}", f"{memory_mb(collector):.0f} MB", "")
+    batches(collector, yardstick, f"Batch route, {store}", calendar.next_days(2 * DAYS))
+    yardstick.note(f"Memory, {store}", f"{memory_mb(collector):.0f} MB")
+
+
+def measure_young_and_old(collector, yardstick, calendar):
+    # The JVM has just started again, and is given the same events once to warm up on.
+    until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+    young = query_times(collector, calendar.day - 1)
+    young_rate = listeners(collector, yardstick, "Events into the graph", calendar.next_days(DAYS))
+    waits = post_singly(collector.url, calendar.next_days(1), connections=1)
+    yardstick.note_wait("One listener's wait, median", waits["p50_ms"])
+    yardstick.note_wait("One listener's wait, p99", waits["p99_ms"])
+    young_memory = memory_mb(collector)
+    bulk(collector, yardstick, calendar)
+
+    grow(collector, calendar, HISTORY * DAYS)
+    old, aged = query_times(collector, calendar.day - 1), f"with {HISTORY} times the history"
+    old_rate = listeners(collector, yardstick, f"Events into the graph, {aged}", calendar.next_days(DAYS))
+    yardstick.note("... against the first history", "", f"{young_rate / old_rate:.2f} times as long")
+    for name in young:
+        yardstick.note_wait(name, young[name])
+        yardstick.note(f"... {aged}", f"{old[name]:.1f} ms", f"{old[name] / young[name]:.2f} times as long")
+    yardstick.note("Memory of collector and projector", f"{young_memory:.0f} MB, then {memory_mb(collector):.0f} MB")
+
+
+def measure_rebuild(collector, yardstick, calendar):
+    # A rebuild is asked of a collector that has been running, so the JVM is warmed up first.
+    grow(collector, calendar, calendar.day + DAYS)
+    events = collector.get("/status")["events"]
+    seconds = until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+    yardstick.note_rate(f"`rebuild` of {events // 3:,} runs", events, seconds)
+    yardstick.note("Memory after that backlog", f"{memory_mb(collector):.0f} MB")
+    Asker(collector.url).median_ms(questions(calendar.day - 1)["10-hop column query"], rounds=1)
 
 
 def measure(scratch, runs=None):
-    yardstick, calendar = Yardstick(), Calendar()
-    collector = Collector(scratch / "data")
-    with collector:
-        listeners(collector, yardstick, "Events into an empty graph, cold JVM", calendar.next_days(DAYS))
-    young_size, young_days = bytes_on_disk(collector.data), calendar.day
+    collector, calendar = Collector(scratch / "data"), Calendar()
+    with yardstick_of(LAKE) as yardstick:
+        with collector:
+            listeners(collector, yardstick, "Events into an empty graph, cold JVM", calendar.next_days(DAYS))
+        young_size, young_days = bytes_on_disk(collector.data), calendar.day
 
-    with collector:
-        # The JVM has just started again, and is given the same events once to warm up on.
-        until_projected(collector, lambda: collector.post("/admin/rebuild", None))
-        young = query_times(collector, calendar.day - 1)
-        young_rate = listeners(collector, yardstick, "Events into the graph", calendar.next_days(DAYS))
-        waits = post_singly(collector.url, calendar.next_days(1), connections=1)
-        yardstick.show_wait("One listener's wait, median", waits["p50_ms"])
-        yardstick.show_wait("One listener's wait, p99", waits["p99_ms"])
-        young_memory = memory_mb(collector)
-        bulk(collector, yardstick, calendar, scratch)
+        with collector:
+            measure_young_and_old(collector, yardstick, calendar)
+        further = (calendar.day - young_days) * APPLICATIONS_A_DAY
+        grown = {part: (size - young_size[part]) // further for part, size in bytes_on_disk(collector.data).items()}
+        parts = ", ".join(f"{part} {size:,}" for part, size in grown.items())
+        yardstick.note("Bytes per further application", f"{sum(grown.values()):,}", parts)
 
-        grow(collector, calendar, HISTORY * DAYS)
-        old, times = query_times(collector, calendar.day - 1), calendar.day // young_days
-        old_rate = listeners(
-            collector, yardstick, f"Events into the graph, {times} times the history", calendar.next_days(DAYS)
-        )
-        for name in young:
-            yardstick.show_wait(name, young[name])
-            row(
-                f"... with {times} times the history",
-                f"{old[name]:.1f} ms",
-                f"{old[name] / young[name]:.2f} of the above",
-            )
-        row("Ingest with that history", "", f"{young_rate / old_rate:.2f} times as slow")
-        row("Memory of collector and projector", f"{young_memory:.0f} MB, then {memory_mb(collector):.0f} MB", "")
-    further = (calendar.day - young_days) * APPLICATIONS_A_DAY
-    grown = {part: (size - young_size[part]) // further for part, size in bytes_on_disk(collector.data).items()}
-    row("Bytes per further application", f"{sum(grown.values()):,}", ", ".join(f"{p} {n:,}" for p, n in grown.items()))
-
-    with collector:
-        events = collector.get("/status")["events"]
-        seconds = until_projected(collector, lambda: collector.post("/admin/rebuild", None))
-        yardstick.show_rate(f"`rebuild` of {events // 3:,} runs", events, seconds)
-        row("Memory after that backlog", f"{memory_mb(collector):.0f} MB", "")
-        Asker(collector.url).median_ms(questions(calendar.day - 1)["10-hop column query"], rounds=1)
-        if runs:
-            measure_large(collector, yardstick, calendar, runs)
+        with collector:
+            measure_rebuild(collector, yardstick, calendar)
+            if runs:
+                measure_large(collector, yardstick, calendar, runs)

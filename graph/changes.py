@@ -1,5 +1,6 @@
 """One step's changes to the graph, as rows for the statements that make them."""
 
+import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, Literal, LiteralString
@@ -35,7 +36,7 @@ _DESCRIBE_RUN: LiteralString = """
     WITH r, row"""
 
 # In the order they run: whatever a statement matches, an earlier one has made.
-STATEMENTS: dict[str, LiteralString] = {
+_STATEMENTS: dict[str, LiteralString] = {
     "datasets": """
         UNWIND $rows AS row MERGE (d:Dataset {key: row.key}) SET d = row""",
     "unalias": """
@@ -102,7 +103,8 @@ STATEMENTS: dict[str, LiteralString] = {
         UNWIND $rows AS row MATCH (d:Dataset {key: row[0]})
         CREATE (:Span {key: row[1], body: row[2], since: row[3], until: row[4]})-[:PAST]->(d)""",
     "unrelate runs": """
-        UNWIND $rows AS id MATCH (:Run {id: id})-[e:RUN_OF|CHILD_OF|READ|WROTE|TRIED|TOUCHED]->() DELETE e""",
+        UNWIND $rows AS id MATCH (r:Run {id: id})
+        MATCH (r)-[e:RUN_OF|CHILD_OF|READ|WROTE|TRIED|TOUCHED]->() DELETE e""",
     "remove runs": """
         UNWIND $rows AS id MATCH (r:Run {id: id}) DETACH DELETE r""",
     "new runs": "UNWIND $rows AS row CREATE (r:Run {id: row.id})" + _DESCRIBE_RUN + _RELATE_RUN,
@@ -131,7 +133,9 @@ STATEMENTS: dict[str, LiteralString] = {
     "remove jobs": """
         UNWIND $rows AS key MATCH (j:Job {key: key}) DETACH DELETE j""",
 }
-
+_FINDS_A_NODE = re.compile(r"MATCH \((\w+:\w+) \{(key|id): [^}]+\}\)")
+# The writer has each statement planned once, often on a graph so small that a scan looks cheaper than a seek.
+STATEMENTS = {name: _FINDS_A_NODE.sub(r"\g<0> USING INDEX SEEK \1(\2)", text) for name, text in _STATEMENTS.items()}
 
 # What the first runs of any job need.
 EVERYDAY = (

@@ -60,9 +60,13 @@ _ADVANCE = """
     RETURN m.step"""
 _BEAT = "MATCH (m:Upriver {key: 1, holder: $holder}) SET m.beat = randomUUID()"
 _RELEASE = "MATCH (m:Upriver {key: 1}) SET m.key = 1 WITH m WHERE m.holder = $holder REMOVE m.holder"
-# Every write finds its nodes by a unique key, so no growth of the graph could give it a better plan.
+# Every write is told to seek its nodes by a unique key, so no growth of the graph could give it a better plan.
 _PLANNED_ONCE = "CYPHER replan=skip "
 _WIPE: tuple[LiteralString, ...] = (
+    # Runs are most of a graph, and nothing else can be written meanwhile. A part that loses a deadlock is left over.
+    """MATCH (n:Run) WITH n LIMIT 20000
+       CALL (n) { DETACH DELETE n } IN 2 CONCURRENT TRANSACTIONS OF 1000 ROWS ON ERROR CONTINUE REPORT STATUS AS part
+       RETURN count(CASE WHEN part.committed THEN 1 END)""",
     "MATCH (n:Run) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
     "MATCH (n:Column) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
     "MATCH (n:Span|Mapping|Declaration|Alias|Job|Dataset) WITH n LIMIT 10000 DETACH DELETE n RETURN count(*)",
@@ -97,18 +101,23 @@ class Writer:
             for index in INDEXES:
                 session.run(index).consume()
             session.run("CALL db.awaitIndexes(600)").consume()
-            # A new server takes seconds to plan these. It may as well do so before the first events come.
-            for name in EVERYDAY:
-                session.run(_PLANNED_ONCE + STATEMENTS[name], rows=[]).consume()
             claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT)
             if not (claimed := claim.single()):
                 raise BusyError
+            session.execute_write(self._plan_ahead)
         # Only the claim shows it: a long step holds the marker's lock, and its beat comes with its commit.
         if lapsed is not None:
             log.warning("the collector that wrote to this Neo4j database has fallen silent; taking its place")
         if not self._heart.is_alive():
             self._heart.start()
         return Marker(*claimed)
+
+    def _plan_ahead(self, transaction: neo4j.ManagedTransaction) -> None:
+        """A new server takes seconds to plan the statements. It may as well do so before the first events come."""
+        # Neo4j keeps separate plans for transactions that have changed something, as a step's has.
+        transaction.run(_BEAT, holder=self._holder).consume()
+        for name in EVERYDAY:
+            transaction.run(_PLANNED_ONCE + STATEMENTS[name], rows=[]).consume()
 
     def _lapsed_beat(self, marker: dict[str, Any], watched: tuple[str, float] | None) -> str | None:
         """The last beat of a writer that is gone, if it is another that holds the database."""

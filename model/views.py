@@ -161,6 +161,11 @@ class View:
             self.load(self._store.readers(missing))
             self._readers_known |= missing
 
+    def holds(self, node: Node) -> bool:
+        """Whether a dataset, or a column of its schema in this very spelling, has been fetched."""
+        card = self._cards.get(node[0])
+        return card is not None and (node[1] is None or node[1] in card.columns)
+
     def card(self, dataset: Name) -> Card:
         if dataset not in self._cards:
             self.load_cards([dataset])

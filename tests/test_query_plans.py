@@ -48,3 +48,9 @@ def test_a_walk_visits_each_node_once(operators, direction):
         assert "VarLengthExpand(Pruning,BFS,All)" in operators(
             statement % views._hops(kind, direction, 20) + views._AND_RETIRED
         )
+
+
+@pytest.mark.parametrize("statement", changes.STATEMENTS.values(), ids=list(changes.STATEMENTS))
+def test_a_write_leaves_the_planner_no_choice_of_how_to_find_a_node(statement):
+    """With a few dozen runs and stale statistics it chooses a scan, and a write keeps its first plan."""
+    assert len(re.findall(r"MATCH [^{\n]*\{(?:key|id):", statement)) == statement.count("USING INDEX SEEK")

@@ -64,9 +64,7 @@ def get_graph(
         direction, depth, limit, indirect, moment(at, "at"), moment(since, "since"), moment(until, "until")
     )
     start = Name(namespace, name)
-    return answer(
-        request, lambda a: lineage.graph(a, lineage.start_at(a, start, column), walk, columns=columns), format
-    )
+    return answer(request, lambda asking: lineage.graph_by_name(asking, start, column, walk, columns=columns), format)
 
 
 @router.get("/trace", tags=["Lineage"], response_model=answers.Trace, responses=ALSO_CSV)

@@ -12,9 +12,11 @@ import sqlite3
 import sys
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from filelock import FileLock
@@ -23,10 +25,9 @@ from collector import logs
 from collector.journal import format
 from collector.journal.reader import JournalReader
 from collector.projection import ledger as ledgers
-from collector.projection.ledger import Ledger
+from collector.projection.ledger import Ledger, pack
 from collector.projection.orders import Orders, Progress
 from collector.projection.projector import BATCH_EVENTS, Projector
-from graph.changes import Rows
 from graph.database import Address, Database
 from graph.schema import FORMAT
 from graph.writer import Marker, OutOfStepError, Writer
@@ -38,9 +39,19 @@ from model.times import duration
 log = logging.getLogger("upriver.projector")
 
 # A step costs nearly as much for ten events as for a hundred, and a run folded whole is written once.
+# So the faster events come, the longer they are gathered: up to two seconds, unless somebody is waiting.
 LINGER_SECONDS = 0.5
+LINGER_SECONDS_PER_EVENT = 1.5 / BATCH_EVENTS
+STEPS_AHEAD = 4
 HEARTBEAT_SECONDS = 1.0
 LATEST_SET_ASIDE = 20
+
+
+class _Step(NamedTuple):
+    number: int
+    rows: bytes
+    complete: int
+    set_aside: tuple[int, list[tuple[str, str]]]
 
 
 class Projection:
@@ -52,6 +63,7 @@ class Projection:
         self._basis = f"{FORMAT} {store} {key_of(orders.conventions)}"
         self.writer = Writer(Database(Address(*orders.neo4j)), orders.holder, store)
         self._neo4j = ThreadPoolExecutor(1, "neo4j")
+        self._writing: deque[Future[dict[str, str]]] = deque()
         self.hurry = threading.Event()
         self._progress = Progress()
         self._applied = 0
@@ -88,7 +100,7 @@ class Projection:
                 log.warning("%s is damaged; making it again", file)
                 ledgers.discard(file)
             finally:
-                self._neo4j.submit(int).result()
+                self._abandon_writes()
                 if ledger:
                     ledger.db.close()
 
@@ -101,14 +113,13 @@ class Projection:
             for step, rows in ledger.steps_after(marker.step):
                 self.writer.apply(ledger.projection, step, rows)
         else:
-            self._report(position=0, attached=True, trouble=None)
             if ledger.step:
                 ledger.db.close()
                 ledgers.discard(file)
                 ledger = Ledger(file, self._basis)
             if self._journal.last():
                 log.info("building the graph from the journal")
-            self.writer.wipe(ledger.projection)
+            self._writing.append(self._neo4j.submit(self._wipe, ledger.projection))
         self._applied = ledger.step
         self._report(
             position=ledger.complete, attached=True, trouble=None, set_aside=ledger.latest_set_aside(LATEST_SET_ASIDE)
@@ -116,22 +127,19 @@ class Projection:
         return ledger
 
     def _follow_journal(self, ledger: Ledger) -> None:
-        """Works out one step while Neo4j writes the one before."""
+        """Works out the next steps while Neo4j writes those before."""
         projector = Projector(self._journal, ledger, self._conventions)
-        writing: Future[list[str]] | None = None
         stepped = renewed = 0.0
         while True:
             if self._is_due(projector, ledger, stepped):
                 stepped = renewed = time.monotonic()
                 rows = projector.advance(self._applied)
-                self._finish(writing, ledger)
-                set_aside = ledger.latest_set_aside(LATEST_SET_ASIDE)
-                writing = self._neo4j.submit(
-                    self._write, ledger.projection, ledger.step, rows, ledger.complete, set_aside
-                )
-            elif time.monotonic() - renewed > HEARTBEAT_SECONDS and (not writing or writing.done()):
-                self._finish(writing, ledger)
-                writing = None
+                # Without a backlog, a slow Neo4j is better served by one large step later than by several now.
+                self._await_writes(ledger, leaving=STEPS_AHEAD if self._has_backlog(ledger) else 0)
+                step = _Step(ledger.step, pack(rows), ledger.complete, ledger.latest_set_aside(LATEST_SET_ASIDE))
+                self._writing.append(self._neo4j.submit(self._write, ledger.projection, step))
+            elif time.monotonic() - renewed > HEARTBEAT_SECONDS and all(write.done() for write in self._writing):
+                self._await_writes(ledger, leaving=0)
                 self.writer.renew(
                     Marker(ledger.projection, ledger.step), prunedBefore=self._journal.about("prunedBefore")
                 )
@@ -139,25 +147,37 @@ class Projection:
             else:
                 self.hurry.wait(0.05)
 
+    def _has_backlog(self, ledger: Ledger) -> bool:
+        return self._journal.last() - ledger.position >= BATCH_EVENTS or ledger.has_stale()
+
     def _is_due(self, projector: Projector, ledger: Ledger, stepped: float) -> bool:
         hurried = self.hurry.is_set()
         self.hurry.clear()
-        backlog = self._journal.last() - ledger.position >= BATCH_EVENTS or ledger.has_stale()
-        return backlog or (projector.has_work() and (hurried or time.monotonic() - stepped > LINGER_SECONDS))
+        linger = LINGER_SECONDS + (self._journal.last() - ledger.position) * LINGER_SECONDS_PER_EVENT
+        return self._has_backlog(ledger) or (projector.has_work() and (hurried or time.monotonic() - stepped > linger))
 
-    def _write(
-        self, projection: str, step: int, rows: Rows, complete: int, set_aside: tuple[int, list[tuple[str, str]]]
-    ) -> list[str]:
-        refusals = self.writer.apply(projection, step, rows)
-        self._applied = step
-        self._report(position=complete, set_aside=set_aside)
-        return refusals
+    def _wipe(self, projection: str) -> dict[str, str]:
+        self.writer.wipe(projection)
+        return {}
 
-    def _finish(self, writing: Future[list[str]] | None, ledger: Ledger) -> None:
-        for number, reason in enumerate(writing.result() if writing else ()):
-            log.error("%s", reason)
-            ledger.set_aside(f"step {self._applied}, row {number + 1}", reason)
-            self._report(set_aside=ledger.latest_set_aside(LATEST_SET_ASIDE))
+    def _write(self, projection: str, step: _Step) -> dict[str, str]:
+        """Returns the reason for each row that Neo4j refused."""
+        refusals = self.writer.apply(projection, step.number, msgspec.msgpack.decode(step.rows))
+        self._applied = step.number
+        self._report(position=step.complete, set_aside=step.set_aside)
+        return {f"step {step.number}, row {place}": reason for place, reason in enumerate(refusals, 1)}
+
+    def _await_writes(self, ledger: Ledger, *, leaving: int) -> None:
+        while len(self._writing) > leaving or (self._writing and self._writing[0].done()):
+            for row, reason in self._writing.popleft().result().items():
+                log.error("%s", reason)
+                ledger.set_aside(row, reason)
+                self._report(set_aside=ledger.latest_set_aside(LATEST_SET_ASIDE))
+
+    def _abandon_writes(self) -> None:
+        """Their steps are still in the ledger's outbox."""
+        wait([write for write in reversed(self._writing) if not write.cancel()])
+        self._writing.clear()
 
     def _report(self, **news: object) -> None:
         self._progress = msgspec.structs.replace(self._progress, **news)

@@ -8,7 +8,7 @@ from model import impact as impacts
 from model import trails, walks
 from model.answers import Graph, Impact, Trace, column_ref, named
 from model.errors import InvalidError
-from model.names import Name, name_key, run_id
+from model.names import Name, name_key, plain, run_id
 from model.times import ALWAYS, FOREVER
 from model.views import Node, View
 from model.walks import Direction
@@ -24,6 +24,10 @@ class Walk(NamedTuple):
     at: int | None = None
     since: int | None = None
     until: int | None = None
+
+    @property
+    def is_current(self) -> bool:
+        return (self.at, self.since, self.until) == (None, None, None)
 
 
 def start_at(asking: Asking, name: Name, column: str | None) -> Node:
@@ -47,13 +51,25 @@ def view_for(asking: Asking, start: Node, walk: Walk) -> View:
     return views.current_around(ahead, walk.direction, walk.depth, walk.limit)
 
 
+def graph_by_name(asking: Asking, name: Name, column: str | None, walk: Walk, *, columns: bool) -> Graph:
+    """Most callers give a dataset's own name, so the walk is tried from there before a round trip to look it up."""
+    if walk.is_current and asking.scope.allows(name.namespace) and asking.scope.allows(plain(name).namespace):
+        view = view_for(asking, guess := (plain(name), column), walk)
+        if view.holds(guess):
+            return _walked(asking, view, guess, walk, columns=columns)
+    return graph(asking, start_at(asking, name, column), walk, columns=columns)
+
+
 def graph(asking: Asking, start: Node, walk: Walk, *, columns: bool = False) -> Graph:
-    view = view_for(asking, start, walk)
+    return _walked(asking, view_for(asking, start, walk), start, walk, columns=columns)
+
+
+def _walked(asking: Asking, view: View, start: Node, walk: Walk, *, columns: bool) -> Graph:
     if start[1] is None:
         answer = walks.around_dataset(view, start[0], walk.direction, walk.depth, walk.limit, columns=columns)
     else:
         answer = walks.around_column(view, start, walk.direction, walk.depth, walk.limit, indirect=walk.indirect)
-    if (walk.at, walk.since, walk.until) != (None, None, None):
+    if not walk.is_current:
         asking.note_pruning(answer, next(moment for moment in (walk.at, walk.since, ALWAYS) if moment is not None))
     return answer
 
