@@ -65,7 +65,8 @@ _JOBS = """
     WITH j ORDER BY j.name, j.key LIMIT $limit
     RETURN collect([j.name, j.key, j.card, j.retired])"""
 _RETIRED = "MATCH (j:Job {retired: true}) RETURN collect(j.card)"
-_TAGGED = "MATCH (d:Dataset {tagged: true}) WITH d LIMIT $limit RETURN collect(d.card)"
+_TAGGED = "MATCH (d:Dataset {tagged: true}) RETURN collect(d.card)"
+_ANY_TAGGED = "RETURN [EXISTS { (:Dataset {tagged: true}) }]"
 # Scanning one lower-case text per dataset is quick at tens of thousands, and costs ingest no index.
 _SEARCH_NAMES = """
     MATCH (d:Dataset) WHERE all(part IN $parts WHERE d.nameWords CONTAINS part)
@@ -117,8 +118,11 @@ class Catalog:
         rows = self._database.rows(_DATASETS, **listing._asdict())
         return [((name, key), read_card(card), dropped) for name, key, card, dropped in rows]
 
-    def tagged(self, limit: int = 1_000_000) -> list[Card]:
-        return sorted(map(read_card, self._database.rows(_TAGGED, limit=limit)), key=lambda card: card.name)
+    def tagged(self) -> list[Card]:
+        return sorted(map(read_card, self._database.rows(_TAGGED)), key=lambda card: card.name)
+
+    def has_tags(self) -> bool:
+        return any(self._database.rows(_ANY_TAGGED))
 
     def job_cards(self, keys: Collection[int]) -> list[JobCard]:
         return [read_job_card(card) for card in self._database.rows(_JOB_CARDS, keys=list(keys))] if keys else []

@@ -26,13 +26,14 @@ JVM_FLAGS = (
     "-XX:+ExitOnOutOfMemoryError",
     # With one writer and a small heap, the other collectors take more memory and CPU and write no faster.
     "-XX:+UseSerialGC",
-    # On two cores the optimising compiler takes more CPU, for many minutes, than its faster code gives back.
-    "-XX:TieredStopAtLevel=1",
-    "-XX:ReservedCodeCacheSize=160m",
     # Every jar has just passed its checksum, and verifying their bytecode as well is a fifth of a start.
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
 )
+
+# The optimising compiler halves Neo4j's CPU in the end, but without a core to spare it slows the first 100,000 events.
+FEW_CORES = 2
+QUICK_COMPILER_ONLY = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=160m")
 
 # How Neo4j 5.26 words missing, emptied and garbled files. Any other failure leaves the store where it is.
 DAMAGE = re.compile(
@@ -59,8 +60,9 @@ class Neo4jProcess:
         self.has_started = False
         self.has_broken_down = False
         self._output: deque[str] = deque(maxlen=200)
+        compiler = QUICK_COMPILER_ONLY if _usable_cores() <= FEW_CORES else ()
         self._process = subprocess.Popen(
-            [java, *JVM_FLAGS, f"-Xmx{heap}", *launch_arguments(home)],
+            [java, *JVM_FLAGS, *compiler, f"-Xmx{heap}", *launch_arguments(home)],
             cwd=home.path,
             env=os.environ | {"CLASSPATH": os.pathsep.join(str(jar.absolute()) for jar in jars)},
             stdin=subprocess.DEVNULL,
@@ -100,6 +102,10 @@ class Neo4jProcess:
                 elif not CHATTER.search(line):
                     self._output.append(line)
                     self.has_broken_down |= bool(BREAKDOWN.match(line))
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def launch_arguments(home: Neo4jHome) -> list[str]:

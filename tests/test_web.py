@@ -166,6 +166,7 @@ def test_a_moment_and_a_span_show_the_lineage_of_then(page):
     page.get_by_label("At", exact=True).fill(clock(5)[:16])
     page.keyboard.press("Enter")
     expect(card(page, "raw").locator(".lit")).to_have_text(["net"])
+    expect(page.get_by_role("complementary")).to_contain_text("as it is today")
     page.goto(address("clean", column="total", since=clock(0), until=clock(15)))
     expect(card(page, "raw").locator(".lit")).to_have_text(["net", "gross"])
 

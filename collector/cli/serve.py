@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -64,21 +64,27 @@ serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}
 
 
 @contextmanager
-def _download_bar() -> Iterator[Any]:
-    columns = (TextColumn("Fetching Neo4j"), BarColumn(), MofNCompleteColumn())
-    with Progress(*columns, console=notes, transient=True) as bar:
-        task = bar.add_task("", visible=False)
-        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+def _download_bar() -> Iterator[Callable[[int, int], None]]:
+    """Appears only once there is something to fetch."""
+    bar = Progress(TextColumn("Fetching Neo4j"), BarColumn(), MofNCompleteColumn(), console=notes, transient=True)
+    task = bar.add_task("")
+
+    def show(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def neo4j_jars(settings: Settings) -> list[Path]:
-    from graph.jars import NEO4J_JARS, default_cache, fetch_jars, missing_jars
+    from graph.jars import NEO4J_JARS, default_cache, fetch_jars
 
-    cache = settings.cache or default_cache()
-    if not missing_jars(NEO4J_JARS, cache):
-        return fetch_jars(NEO4J_JARS, cache)
     with _download_bar() as progress:
-        return fetch_jars(NEO4J_JARS, cache, settings.maven_mirror, progress)
+        return fetch_jars(NEO4J_JARS, settings.cache or default_cache(), settings.maven_mirror, progress)
 
 
 def _managed(settings: Settings) -> "ManagedNeo4j":

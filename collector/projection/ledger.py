@@ -4,15 +4,12 @@ The ledger is derived, like the graph. Deleting it rebuilds both.
 """
 
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import msgspec
-
-from graph.changes import Rows
 
 FILE = "ledger.db"
 
@@ -92,12 +89,12 @@ class Ledger:
         row = self.execute(query, parameters).fetchone()
         return row[0] if row else None
 
-    def commit_step(self, rows: Rows, applied: int) -> None:
+    def commit_step(self, rows: bytes, applied: int) -> None:
         self.step += 1
         if not self.has_stale():
             self.complete = self.position
         self.execute("DELETE FROM outbox WHERE step <= ?", (applied,))
-        self.execute("INSERT INTO outbox VALUES (?, ?)", (self.step, pack(rows)))
+        self.execute("INSERT INTO outbox VALUES (?, ?)", (self.step, rows))
         about = {"step": self.step, "position": self.position, "complete": self.complete}
         self.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", about.items())
         self.db.commit()
@@ -108,9 +105,8 @@ class Ledger:
     def can_continue_from(self, step: int) -> bool:
         return step == self.step or self.one("SELECT 1 FROM outbox WHERE step = ?", step + 1) is not None
 
-    def steps_after(self, step: int) -> Iterator[tuple[int, Rows]]:
-        for number, rows in self.execute("SELECT * FROM outbox WHERE step > ? ORDER BY step", (step,)).fetchall():
-            yield number, msgspec.msgpack.decode(rows)
+    def steps_after(self, step: int) -> list[tuple[int, bytes]]:
+        return self.execute("SELECT * FROM outbox WHERE step > ? ORDER BY step", (step,)).fetchall()
 
     def set_aside(self, identifier: str, reason: str) -> None:
         self.execute("INSERT OR REPLACE INTO set_aside VALUES (?, ?)", (identifier, reason[:500]))

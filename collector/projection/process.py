@@ -25,7 +25,7 @@ from collector import logs
 from collector.journal import format
 from collector.journal.reader import JournalReader
 from collector.projection import ledger as ledgers
-from collector.projection.ledger import Ledger, pack
+from collector.projection.ledger import Ledger
 from collector.projection.orders import Orders, Progress
 from collector.projection.projector import BATCH_EVENTS, Projector
 from graph.database import Address, Database
@@ -111,7 +111,7 @@ class Projection:
         follows = ledger.position <= self._journal.last() and ledger.can_continue_from(marker.step)
         if marker.projection == ledger.projection and marker.step >= 0 and follows:
             for step, rows in ledger.steps_after(marker.step):
-                self.writer.apply(ledger.projection, step, rows)
+                self.writer.apply(ledger.projection, step, msgspec.msgpack.decode(rows))
         else:
             if ledger.step:
                 ledger.db.close()
@@ -136,7 +136,7 @@ class Projection:
                 rows = projector.advance(self._applied)
                 # Without a backlog, a slow Neo4j is better served by one large step later than by several now.
                 self._await_writes(ledger, leaving=STEPS_AHEAD if self._has_backlog(ledger) else 0)
-                step = _Step(ledger.step, pack(rows), ledger.complete, ledger.latest_set_aside(LATEST_SET_ASIDE))
+                step = _Step(ledger.step, rows, ledger.complete, ledger.latest_set_aside(LATEST_SET_ASIDE))
                 self._writing.append(self._neo4j.submit(self._write, ledger.projection, step))
             elif time.monotonic() - renewed > HEARTBEAT_SECONDS and all(write.done() for write in self._writing):
                 self._await_writes(ledger, leaving=0)

@@ -17,7 +17,7 @@ from collector.projection.catalog import Catalog
 from collector.projection.context import Context
 from collector.projection.family import Family
 from collector.projection.identities import Identities
-from collector.projection.ledger import Ledger
+from collector.projection.ledger import Ledger, pack
 from collector.projection.links import Links
 from collector.projection.timelines import Timelines
 from graph.changes import Changes, Rows, RunSummary
@@ -36,8 +36,10 @@ log = logging.getLogger("upriver.projector")
 
 BATCH_EVENTS = 3000
 BATCH_BYTES = 32_000_000
-# Runs cost more memory than events do, above all those that bring new tables.
+# Runs cost more memory than events do, above all those that bring new tables. Those show in the size of a step's rows.
 BATCH_RUNS = 1200
+HEAVY_BATCH_RUNS = 400
+HEAVY_ROWS_BYTES = 1_000_000
 BATCH_STALE_RUNS = 1000
 
 
@@ -50,6 +52,7 @@ def edit_in(entry: Entry) -> Edit | None:
 class Projector:
     def __init__(self, journal: JournalReader, ledger: Ledger, conventions: Conventions) -> None:
         self._journal, self._ledger, self._conventions = journal, ledger, conventions
+        self._batch_runs = BATCH_RUNS
         self._start_from_ledger()
 
     def _start_from_ledger(self) -> None:
@@ -70,8 +73,11 @@ class Projector:
     def has_work(self) -> bool:
         return self._journal.last() > self._ledger.position or self._ledger.has_stale()
 
-    def advance(self, applied: int, batch: int = BATCH_EVENTS) -> Rows:
-        """Commits one step to the ledger. A batch that fails is halved until the event at fault can be set aside."""
+    def advance(self, applied: int, batch: int = BATCH_EVENTS) -> bytes:
+        """Commits one step to the ledger, and returns its rows, packed.
+
+        A batch that fails is halved until the event at fault can be set aside.
+        """
         while True:
             self._ledger.execute("BEGIN IMMEDIATE")
             entries: list[Entry] = []
@@ -83,10 +89,11 @@ class Projector:
                         unpacked_run(run) for (run,) in self._ledger.execute(query, (min(batch, BATCH_STALE_RUNS),))
                     ]
                     if not stale:
-                        entries = self._journal.after(self._ledger.position, batch, BATCH_BYTES, BATCH_RUNS)
+                        entries = self._journal.after(self._ledger.position, batch, BATCH_BYTES, self._batch_runs)
                         self._ledger.position = entries[-1].seq if entries else self._journal.last()
-                    rows = self._step(entries, stale)
+                    rows = pack(self._step(entries, stale))
                 self._ledger.commit_step(rows, applied)
+                self._batch_runs = HEAVY_BATCH_RUNS if len(rows) > HEAVY_ROWS_BYTES else BATCH_RUNS
                 return rows
             except (sqlite3.OperationalError, MemoryError):
                 self._ledger.db.rollback()

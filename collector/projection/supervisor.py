@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -85,9 +86,11 @@ class Supervisor:
         # -P keeps a `model` or `graph` folder in the working directory from standing in for ours.
         command = (sys.executable, "-P", "-m", "collector.projection.process")
         pipe = asyncio.subprocess.PIPE
+        # glibc would keep a heap for each thread, and what one had freed would be of no use to the other.
+        environment = {"MALLOC_ARENA_MAX": "1"} | os.environ
         # In a session of its own, Ctrl-C cannot reach it before it is ready to ignore that.
         process = self._process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, limit=2**20, start_new_session=True
+            *command, stdin=pipe, stdout=pipe, limit=2**20, env=environment, start_new_session=True
         )
         assert process.stdin
         assert process.stdout

@@ -80,7 +80,7 @@ def _tags(asking: Asking, card: Card) -> dict[str | None, list[TagItem]]:
     """Its own tags, and those that flow to it from upstream."""
     tags: dict[str | None, list[TagItem]] = defaultdict(list)
     found: list[Tagged] = []
-    if asking.stores.catalog.tagged(limit=1):
+    if asking.stores.catalog.has_tags():
         view, upstream = asking.stores.views.upstream_of(card.name)
         sources = (view.card(name) for name in upstream if asking.scope.allows(name.namespace))
         found += spread_tags(view, sources)

@@ -1,19 +1,16 @@
 """Reads a recording of the Spark listener into what plan analysis takes, and scores the result against the truth."""
 
-import gzip
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from model.mapping import WHOLE_DATASET, Flow, Table, distinct
 from model.names import Name, plain
 from model.plan import Plan, Recovery, clues_from, parse_plan, recover
+from tests.recordings import events_of
 
-RECORDINGS = Path(__file__).parent.parent / "recordings"
-Edge = tuple[str, str, str]
+Edge = tuple[str, str, str, str]  # as `tests.recordings.true_edges` gives them
 
 
 @dataclass(frozen=True)
@@ -32,10 +29,9 @@ class Run:
 @cache
 def runs_of(recording: str) -> list[Run]:
     events = defaultdict(list)
-    with gzip.open(RECORDINGS / "events" / f"{recording}.jsonl.gz") as lines:
-        for event in map(json.loads, lines):
-            if "spark.logicalPlan" in event["run"].get("facets", {}):
-                events[event["run"]["runId"]].append(event)
+    for event in events_of(recording):
+        if "spark.logicalPlan" in event["run"].get("facets", {}):
+            events[event["run"]["runId"]].append(event)
     return [_run(each) for each in events.values()]
 
 
@@ -57,17 +53,6 @@ def recovery_of(recording: str, folder: str) -> Recovery:
     return run_writing(recording, folder).recovered(clues_of(recording))
 
 
-def true_edges(truth: str) -> set[Edge]:
-    outputs = json.loads((RECORDINGS / "truth" / f"{truth}.json").read_text())
-    return {
-        (output, column, source)
-        for output, columns in outputs.items()
-        for column, sources in columns.items()
-        if sources != "opaque"
-        for source in sources
-    }
-
-
 def reported_edges(recording: str) -> set[Edge]:
     return {edge for run in runs_of(recording) if run.output for edge in _direct(run.output, run.reported)}
 
@@ -79,7 +64,7 @@ def recovered_edges(recording: str, clues: dict[str, Table]) -> set[Edge]:
 
 def _direct(output: Table, flows: tuple[Flow, ...]) -> set[Edge]:
     return {
-        (output.name.name, flow.column, f"{flow.source.name}#{flow.source_column}")
+        (flow.source.name, flow.source_column, output.name.name, flow.column)
         for flow in flows
         if flow.column and flow.type != "INDIRECT"
     }

@@ -16,8 +16,8 @@ from tests.model.plan_recordings import (
     reported_edges,
     run_writing,
     runs_of,
-    true_edges,
 )
+from tests.recordings import true_edges
 
 CUSTOMERS, ORDERS, OLD_ORDERS = (Name("file", f"/lake/raw/{name}") for name in ("customers", "orders", "old_orders"))
 # Recording, truth, then true edges: in all, reported, found from each run alone, and found with clues.

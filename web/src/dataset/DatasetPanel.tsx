@@ -12,7 +12,7 @@ import { Few } from "../parts/Few";
 import { useFilters } from "../parts/fields";
 import { Section, Tabs, useTab } from "../parts/layout";
 import { JobLink } from "../parts/links";
-import { Answer } from "../parts/states";
+import { Answer, Notice } from "../parts/states";
 import { ImpactView } from "./ImpactView";
 import { Schema } from "./Schema";
 import { Versions } from "./Versions";
@@ -110,6 +110,9 @@ export function DatasetPanel({ place, column, isFocus, graph }: Props) {
       </header>
       <Tabs tabs={TABS} current={tab} />
       <div className="body">
+        {(view.at || view.since || view.until) && tab !== "versions" && (
+          <Notice>The graph shows the time you chose; this panel shows the table as it is today.</Notice>
+        )}
         <Answer to={answer}>
           {(dataset) => (
             <>
