@@ -104,7 +104,8 @@ class Writer:
             claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT)
             if not (claimed := claim.single()):
                 raise BusyError
-            session.execute_write(self._plan_ahead)
+            with session.begin_transaction() as transaction:
+                self._plan_ahead(transaction)
         # Only the claim shows it: a long step holds the marker's lock, and its beat comes with its commit.
         if lapsed is not None:
             log.warning("the collector that wrote to this Neo4j database has fallen silent; taking its place")
@@ -112,7 +113,7 @@ class Writer:
             self._heart.start()
         return Marker(*claimed)
 
-    def _plan_ahead(self, transaction: neo4j.ManagedTransaction) -> None:
+    def _plan_ahead(self, transaction: neo4j.Transaction) -> None:
         """A new server takes seconds to plan the statements. It may as well do so before the first events come."""
         # Neo4j keeps separate plans for transactions that have changed something, as a step's has.
         transaction.run(_BEAT, holder=self._holder).consume()

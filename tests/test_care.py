@@ -56,6 +56,7 @@ def test_rebuild_applies_changed_settings_to_all_history(start_collector, tmp_pa
     assert edges(collector, s.ref("y")) == ["x > y by other"]
 
 
+@pytest.mark.slow
 def test_a_backup_and_an_export_both_give_the_same_graph(start_collector, cypher, tmp_path):
     first = start_collector()
     assert first.run("import", file_of("shop")).stdout == "72 new events, 0 stored already, 0 not taken\n"
@@ -142,6 +143,7 @@ def test_a_store_of_the_first_format_opens_whole(start_collector, tmp_path):
     assert again["summary"]["duplicates"] == again["summary"]["received"]
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused_and_an_older_graph_rebuilt(start_collector, cypher):
     s = Story()
     s.run("r", "load", 0, ["raw"], ["clean"])
@@ -164,6 +166,7 @@ def test_a_newer_format_is_refused_and_an_older_graph_rebuilt(start_collector, c
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.slow
 def test_tls_json_logs_and_the_query_time_limit(start_collector, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

@@ -37,6 +37,7 @@ def reader_of(cypher, folder, **flags):
     return Collector(folder / "reader", role="reader", **cypher.flags | {"neo4j_url": routed} | flags)
 
 
+@pytest.mark.slow
 def test_another_folders_graph_is_not_replaced_unasked(start_collector, cypher, tmp_path):
     first = start_collector()
     first.send(DAYS)
@@ -100,6 +101,7 @@ def test_a_frozen_projector_that_was_replaced_writes_no_more(start_collector, cy
         first.stop()
 
 
+@pytest.mark.slow
 def test_a_reader_answers_from_the_graph_alone(start_collector, cypher, tmp_path):
     collector = start_collector()
     collector.send(DAYS)
@@ -128,6 +130,7 @@ def test_a_reader_answers_from_the_graph_alone(start_collector, cypher, tmp_path
         assert not reader.data.exists()
 
 
+@pytest.mark.slow
 def test_a_reader_passes_what_needs_the_journal_to_the_collector(start_collector, cypher, tmp_path):
     collector = start_collector(token="shared-token")
     collector.send(DAYS)

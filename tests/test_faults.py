@@ -115,6 +115,20 @@ def test_killing_the_collector_and_the_projector(graph_of, start_collector, cyph
     assert "Traceback" not in collector.log
 
 
+def test_killing_the_projector_while_it_works_ahead_of_neo4j(start_collector, cypher):
+    collector = start_collector()
+    events = collector.send(events_of(range(150)))["events"]
+    expected = cypher.whole_graph()
+
+    collector.post("/admin/rebuild", None)
+    eventually(lambda: collector.get("/status")["pending"] < events, "the rebuild's first step")
+    kill_projector(collector)
+    recovered(collector)
+
+    assert differences(expected, cypher.whole_graph()) == []
+    assert "Traceback" not in collector.log
+
+
 def test_killing_the_managed_neo4j(graph_of, managed):
     expected = graph_of(events_of(range(10)))
 

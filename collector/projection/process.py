@@ -113,10 +113,10 @@ class Projection:
             for step, rows in ledger.steps_after(marker.step):
                 self.writer.apply(ledger.projection, step, msgspec.msgpack.decode(rows))
         else:
-            if ledger.step:
-                ledger.db.close()
-                ledgers.discard(file)
-                ledger = Ledger(file, self._basis)
+            # Even an empty ledger is replaced, so that the old graph's marker can never pass for one of its steps.
+            ledger.db.close()
+            ledgers.discard(file)
+            ledger = Ledger(file, self._basis)
             if self._journal.last():
                 log.info("building the graph from the journal")
             self._writing.append(self._neo4j.submit(self._wipe, ledger.projection))
