@@ -71,10 +71,11 @@ class Asking:
             return spelled
         row = self.stores.catalog.dataset(card.name)
         known = [*row.columns, *row.details.mentioned] if row else []
+        # Outside the schema, `id` and `ID` are two columns, even if only past lineage has one of them.
+        if column in known or column in self.stores.views.columns_ever(card.name, column):
+            return column
         if (spelled := Spelling(known)(column)) in known:
             return spelled
-        if column in self.stores.views.columns_ever(card.name, column):
-            return column
         raise UnknownError(f"no event names the column {column} of {card.name.name}")
 
     def run(self, identifier: str) -> RunRow:

@@ -1,6 +1,6 @@
 """Cases reduced from random histories on which Upriver once differed from the rules."""
 
-from tests.cases.story import Story
+from tests.cases.story import Story, clock
 
 CASES = []
 case = CASES.append
@@ -43,3 +43,11 @@ def a_version_read_before_a_stream_went_bad_is_clean(s: Story):
     s.run("early", "count", 5, [s.data("visits", version="7")], ["morning"], took=20)
     s.run("bad", "load", 10, ["raw"], ["clicks"])
     s.expect_run("bad", "/taint", tainted=["stream"], dirty=["clicks", "visits"])
+
+
+@case
+def a_past_column_outside_the_schema_is_not_taken_for_todays_in_another_case(s: Story):
+    s.run("r1", "load", 0, ["raw"], [s.data("clean", "OVERWRITE", columns={"Id": ["raw.old"]})])
+    s.run("r2", "load", 10, ["raw"], [s.data("clean", "OVERWRITE", columns={"id": ["raw.new"]})])
+    s.expect_graph("clean", {"column": "Id", "at": clock(5)}, flows=["raw.old > clean.Id"])
+    s.expect_graph("clean", {"column": "ID"}, flows=["raw.new > clean.id"])
