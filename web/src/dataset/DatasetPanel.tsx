@@ -111,7 +111,7 @@ export function DatasetPanel({ place, column, isFocus, graph }: Props) {
       <Tabs tabs={TABS} current={tab} />
       <div className="body">
         {(view.at || view.since || view.until) && tab !== "versions" && (
-          <Notice>The graph shows the time you chose; this panel shows the table as it is today.</Notice>
+          <Notice>Edges are those of the time you chose. The rest is the table as it is today.</Notice>
         )}
         <Answer to={answer}>
           {(dataset) => (
