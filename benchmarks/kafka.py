@@ -4,8 +4,8 @@ import signal
 
 from confluent_kafka import Producer
 
-from benchmarks.measuring import bodies_of, post_batches, post_singly, until_projected
-from benchmarks.speed import DAYS, LAKE, Calendar, batches
+from benchmarks.measuring import post_singly, until_projected
+from benchmarks.speed import DAYS, LAKE, Calendar, batches, grow
 from benchmarks.yardstick import yardstick_of
 from tests.services.broker import Broker
 from tests.services.collector import Collector
@@ -14,7 +14,7 @@ TOPIC = "openlineage"
 
 
 def measure(scratch):
-    with yardstick_of(LAKE) as yardstick:
+    with yardstick_of(LAKE.applications(range(DAYS))) as yardstick:
         _measure(scratch, yardstick)
 
 
@@ -24,7 +24,7 @@ def _measure(scratch, yardstick):
     try:
         broker.create_topic(TOPIC)
         with Collector(scratch / "data", kafka=broker.address) as collector:
-            until_projected(collector, lambda: post_batches(collector, bodies_of(calendar.next_days(2 * DAYS))))
+            grow(collector, calendar, 2 * DAYS)
             batches(collector, yardstick, "Batch route", calendar.next_days(2 * DAYS))
 
             # The collector is held still while the topic fills, so that only consuming is timed.

@@ -138,7 +138,7 @@ def measure_rebuild(collector, yardstick, calendar):
 
 def measure(scratch, runs=None):
     collector, calendar = Collector(scratch / "data"), Calendar()
-    with yardstick_of(LAKE) as yardstick:
+    with yardstick_of(LAKE.applications(range(DAYS))) as yardstick:
         with collector:
             listeners(collector, yardstick, "Events into an empty graph, cold JVM", calendar.next_days(DAYS))
         young_size, young_days = bytes_on_disk(collector.data), calendar.day

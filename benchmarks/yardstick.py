@@ -46,10 +46,10 @@ class Yardstick:
 
 
 @contextmanager
-def yardstick_of(lake):
+def yardstick_of(applications):
     """Prints the table when the run ends."""
     with baseline.running() as url:
-        yardstick = Yardstick(url, lake.applications(range(4)))
+        yardstick = Yardstick(url, applications)
         yardstick.sample()
         yield yardstick
     yardstick.print_table()

@@ -53,11 +53,12 @@ def view_for(asking: Asking, start: Node, walk: Walk) -> View:
 
 def graph_by_name(asking: Asking, name: Name, column: str | None, walk: Walk, *, columns: bool) -> Graph:
     """Most callers give a dataset's own name, so the walk is tried from there before a round trip to look it up."""
-    if walk.is_current and asking.scope.allows(name.namespace) and asking.scope.allows(plain(name).namespace):
-        view = view_for(asking, guess := (plain(name), column), walk)
-        if view.holds(guess):
-            return _walked(asking, view, guess, walk, columns=columns)
-    return graph(asking, start_at(asking, name, column), walk, columns=columns)
+    guess = (plain(name), column)
+    if not (walk.is_current and asking.scope.allows(name.namespace) and asking.scope.allows(guess[0].namespace)):
+        return graph(asking, start_at(asking, name, column), walk, columns=columns)
+    view = view_for(asking, guess, walk)
+    start = guess if view.holds(guess) else start_at(asking, name, column)
+    return _walked(asking, view if start == guess else view_for(asking, start, walk), start, walk, columns=columns)
 
 
 def graph(asking: Asking, start: Node, walk: Walk, *, columns: bool = False) -> Graph:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from collector.questions.asking import Asking, job_ref, slice_of
 from graph.history import Past
 from model import taint as taints
-from model.answers import Page, Source, Taint, ref
+from model.answers import Page, Ref, Source, Taint, ref
 from model.contents import History
 from model.errors import UnknownError
 from model.names import Name, name_key
@@ -97,11 +97,15 @@ def taint(asking: Asking, identifier: str, column: str | None, dataset: Name | N
         "datasets": [
             ref(cards[key].name) for key in dict.fromkeys(w.dataset for w in spread.still_held) if key in cards
         ],
-        "rerun": [ref(jobs[key]) for key in dict.fromkeys(write.job for write in spread.still_held) if key in jobs],
-        "rerunAsSpoiled": [ref(jobs[key]) for key in dict.fromkeys(w.job for w in spread.as_spoiled) if key in jobs],
+        "rerun": _jobs_in_order(spread.still_held, jobs),
+        "rerunAsSpoiled": _jobs_in_order(spread.as_spoiled, jobs),
     }
     asking.note_pruning(answer, min((write.effect for write in writes), default=FOREVER))
     return answer
+
+
+def _jobs_in_order(writes: list[Write], jobs: dict[int | None, Name]) -> list[Ref]:
+    return [ref(jobs[key]) for key in dict.fromkeys(write.job for write in writes) if key in jobs]
 
 
 ANY_COLUMN = "\0"
