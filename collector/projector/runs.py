@@ -92,9 +92,20 @@ class RunNodes:
         self._withdraw(run.id, changes)
         self._tree.set_aside(run.id, run.parent.run if run.parent else None)
 
+    def oust(self, identifier: str, changes: Changes) -> bool:
+        """Takes back what a run reported, but leaves its node to its children. Returns whether it has any."""
+        self._take_back(identifier, self._tree.record(identifier), changes)
+        return self._tree.silence(identifier).has_children
+
     def _withdraw(self, identifier: str, changes: Changes) -> bool:
         if not (record := self._tree.find(identifier)):
             return False
+        self._take_back(identifier, record, changes)
+        if record.shown:
+            changes.remove("declarations" if record.declared else "runs", identifier)
+        return True
+
+    def _take_back(self, identifier: str, record: RunRecord, changes: Changes) -> None:
         writes = self._timelines.writes_of(identifier, record.writes)
         self._timelines.exchange(identifier, writes, [], {})
         self._timelines.disturb_partners(writes)
@@ -102,9 +113,6 @@ class RunNodes:
         self._dependencies.withdraw(identifier, record)
         if record.ids:
             changes.external_ids(identifier, (), again=True)
-        if record.shown:
-            changes.remove("declarations" if record.declared else "runs", identifier)
-        return True
 
     def _note_shown(self, identifier: str, record: RunRecord, shown: int) -> None:
         """A new node lacks the failures of the children that came before it."""

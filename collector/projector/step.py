@@ -72,8 +72,9 @@ class Step:
         edited = self._follow_names(edits_changed=corrected)
         for run in batch.runs.values():
             self._descriptions.learn(run)
-        silent = self._tree.learn(batch.runs)
-        for identifier in batch.gone - silent:
+        still_parents = {identifier for identifier in batch.ousted if self._runs.oust(identifier, changes)}
+        silent = self._tree.learn(batch.runs) | still_parents
+        for identifier in (batch.gone | batch.ousted) - silent:
             self._runs.remove(identifier, changes)
         for identifier in sorted(silent):
             self._runs.show_silent_parent(identifier, changes)
@@ -162,7 +163,8 @@ class Step:
 
     def _tidy(self, *, pruning_ended: bool) -> None:
         if pruning_ended:
-            self._state.execute("DELETE FROM dependencies WHERE run NOT IN (SELECT run FROM runs)")
+            for table in ("dependencies", "claims"):
+                self._state.execute(f"DELETE FROM {table} WHERE run NOT IN (SELECT run FROM runs)")
         self._descriptions.datasets.save()
         self._descriptions.jobs.save()
         self._tree.forget()

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 import msgspec
 
 from collector.journal.reader import JournalReader
-from collector.projector.folding import run_from
 from collector.queries.context import QueryContext
+from collector.queries.runs import runs_in
 from collector.queries.scripts import table_finder
 from graph.read.runs import RunFilter
 from model.check.records import Writer
@@ -144,7 +144,7 @@ class StoredRecords:
         return Run.of(entry.id, [entry.event()]) if entry else None
 
     def _runs(self, identifiers: Iterable[str]) -> list[Run]:
-        return [run for each in identifiers if (run := run_from(each, partial(self._journal.of_run, each)))]
+        return runs_in(self.context, self._journal, identifiers)
 
     @cached_property
     def _journal(self) -> JournalReader:

@@ -7,8 +7,10 @@ from typing import Any
 
 import msgspec
 
+from collector.journal.reader import JournalReader
 from collector.projector.folding import run_from
 from collector.projector.state import store
+from collector.projector.state.claims import Claim, named_as_parent
 from collector.projector.state.dependencies import agreed_clue
 from collector.queries import failed_tests
 from collector.queries.context import QueryContext, page, place_in
@@ -27,12 +29,20 @@ from model.runs.run import Run
 
 
 def folded(context: QueryContext, identifiers: Iterable[str]) -> list[Run]:
-    runs = []
     with context.stores.journal() as journal:
-        for identifier in identifiers:
-            if run := run_from(identifier, partial(journal.of_run, identifier)):
-                runs.append(run)
-    return runs
+        return runs_in(context, journal, identifiers)
+
+
+def runs_in(context: QueryContext, journal: JournalReader, identifiers: Iterable[str]) -> list[Run]:
+    named = partial(_claim, context)
+    return [run for each in identifiers if (run := run_from(each, partial(journal.of_run, each), named))]
+
+
+def _claim(context: QueryContext, run: str) -> Claim | None:
+    if not (context.stores.folder and (file := context.stores.folder / store.FILE).exists()):
+        return None
+    with closing(store.read_only(file)) as db:
+        return named_as_parent(db, run)
 
 
 def runs(context: QueryContext, wanted: RunFilter, limit: int, cursor: str | None) -> Page[RunItem]:

@@ -172,6 +172,13 @@ WAYS = {
     "their run's id": lambda s: s.ours(run="clean", end="FAIL", errorMessage={"message": "ours"}),
     "their open run's id": lambda s: s.ours(run="open"),
     "their parent's id, earlier": lambda s: s.ours(run="nightly", minute=0, end="ABORT"),
+    "their silent parent's id": lambda s: s.ours(
+        [ORDERS], run="silent", end="FAIL", errorMessage={"message": "ours"}, **APPLICATION
+    ),
+    "their silent parent's id, with a child": lambda s: (
+        s.ours(run="silent", minute=0, end=None),
+        s.ours(parent=("silent", MY_JOB), end="FAIL"),
+    ),
     "their job as parent": lambda s: s.ours(parent=("new", (JOBS, "nightly"))),
     "their run as parent": lambda s: s.ours(parent=("nightly", (JOBS, "nightly")), end="FAIL"),
     "their run as parent, under our job": lambda s: s.ours([CLEAN], parent=("nightly", MY_JOB), end="FAIL"),
@@ -220,7 +227,7 @@ def random_intrusion(s, number):
     s.ours(
         [dataset(0.7, "inputFacets") for _ in range(chance.randrange(4))],
         [dataset(0.05, "outputFacets") for _ in range(chance.randrange(3))],
-        run=chance.choice([run for run in ids if run != "silent"]),
+        run=chance.choice(ids),
         minute=chance.choice([0, 12, 22, 100]),
         end=chance.choice(["COMPLETE", "COMPLETE", "FAIL", None]),
         engine=chance.choice(["SPARK", "AIRFLOW"]),
@@ -337,6 +344,23 @@ def test_the_id_of_their_dataset_event_is_no_run_of_ours(alone, tmp_path):
     projected.send([event | {"run": {"runId": declaration}} for event in s.events], WE)
     projected.rebuild()
     assert alone.changes_in(projected) == {}
+
+
+def test_a_parent_that_children_named_first_still_reports(alone, tmp_path):
+    s, projected = Team(), Projected(tmp_path)
+    s.run("silent", (JOBS, "silent"), 20, took=9)
+    projected.send(alone.events)
+    projected.send(s.events, THEY)
+    assert projected.get(f"/runs/{s.id('silent')}")["state"] == "COMPLETED"
+
+
+def test_a_run_that_loses_its_id_to_their_parent_leaves_no_lineage(alone, tmp_path, caplog):
+    s, projected = Team(), Projected(tmp_path)
+    s.ours([ORDERS], run="silent")
+    projected.send(s.events, WE)
+    projected.send(alone.events)
+    assert MINE[1] not in {item["name"] for item in projected.get("/impact", **s.ref(ORDERS))["items"]}
+    assert f"ignoring run {s.id('silent')}" in caplog.text
 
 
 FILE = (LAKE, "city/trips/monday.csv")

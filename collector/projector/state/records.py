@@ -72,6 +72,7 @@ class RunRecord(Struct, array_like=True, omit_defaults=True):
     # Of a void run: the parent that it names, or nothing.
     void_under: str | None = None
     read_schemas: bool = False  # it has rows in `schemas_read`
+    limited: bool = False  # its latest event came from a limited token
 
 
 read_run_record = msgspec.msgpack.Decoder(RunRecord).decode

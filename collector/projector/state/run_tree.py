@@ -56,14 +56,24 @@ class RunTree:
 
     def set_aside(self, run: str, parent: str | None) -> None:
         """A void run keeps a record without a node, by which an undo finds it."""
+        self._unreport(run).void_under = parent or ""
+        self.save(run)
+
+    def silence(self, run: str) -> RunRecord:
+        """Makes a run that had reported a silent parent, for its children to name again."""
+        shown, record = self.record(run).shown, self._unreport(run)
+        record.shown = shown
+        self._state.disturb([_job_topic(run)])
+        return record
+
+    def _unreport(self, run: str) -> RunRecord:
         self.count_failures(run, (0, 0), linked=False)
         self._state.make_stale(self._mark_cycle(run, on=False) - {run})
         was = self.record(run)
         self._records[run] = RunRecord(
             reported=False, has_children=was.has_children, children=was.children, failures_below=was.failures_below
         )
-        self.record(run).void_under = parent or ""
-        self.save(run)
+        return self.record(run)
 
     def forget_naming(self, run: str) -> bool:
         """Returns whether it is a silent parent. Its children then name it again."""
@@ -97,6 +107,7 @@ class RunTree:
             self._state.disturb([_job_topic(run.id)])
         record.reported, record.declared, record.naming, record.void_under = True, run.kind != "run", None, None
         record.integration, record.ended, record.job = run.integration, run.ended, job
+        record.limited = bool(run.sender)
         if not record.shown or closing == (record.ended is not None and record.integration):
             return set()
         rows = self._state.execute("SELECT run FROM runs WHERE open_under = ?", (packed_run(run.id),))

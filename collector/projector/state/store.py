@@ -32,6 +32,8 @@ _TABLES = f"""
     -- Each run's place in the tree of runs, and what Neo4j has been told of it.
     CREATE TABLE runs (run PRIMARY KEY, open_under, record BLOB) WITHOUT ROWID;
     CREATE INDEX open_runs ON runs (open_under) WHERE open_under IS NOT NULL;
+    -- The strongest claim of children on the id of a parent that no sender without limits had reported.
+    CREATE TABLE claims (run PRIMARY KEY, standing INTEGER, seq INTEGER, namespace TEXT) WITHOUT ROWID;
     -- Each dataset's writes in order of time.
     CREATE TABLE writes (
         dataset INTEGER, effect INTEGER, run, place INTEGER, creates_under, record BLOB,
