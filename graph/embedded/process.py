@@ -36,9 +36,15 @@ JVM_FLAGS = (
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
 
-# The optimising compiler halves Neo4j's CPU in the end, but without a core to spare it slows the first 100,000 events.
-FEW_CORES = 2
-QUICK_COMPILER_ONLY = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=160m")
+# The optimising compiler halves Neo4j's CPU, but as it comes it takes a core to itself for the first 100,000 events.
+# It gains nearly as much for a fraction of that if it inlines less, and takes only methods ten times as hot.
+COMPILER_FLAGS = (
+    *("-XX:MaxInlineLevel=5", "-XX:FreqInlineSize=100", "-XX:InlineSmallCode=1000"),
+    *("-XX:Tier4InvocationThreshold=50000", "-XX:Tier4MinInvocationThreshold=6000"),
+    *("-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=400000"),
+    # While it is busy, other methods run without the counters that it will need, which are slow.
+    *("-XX:Tier3DelayOn=1", "-XX:Tier3DelayOff=0"),
+)
 
 # How Neo4j 5.26 words missing, emptied and garbled files. Any other failure leaves the store where it is.
 DAMAGE = re.compile(
@@ -65,9 +71,8 @@ class Neo4jProcess:
         self.has_started = False
         self.has_broken_down = False
         self._output: deque[str] = deque(maxlen=200)
-        compiler = QUICK_COMPILER_ONLY if _usable_cores() <= FEW_CORES else ()
         self._process = subprocess.Popen(
-            [java, *JVM_FLAGS, *compiler, f"-Xms{heap}", f"-Xmx{heap}", *launch_arguments(home)],
+            [java, *JVM_FLAGS, *COMPILER_FLAGS, f"-Xms{heap}", f"-Xmx{heap}", *launch_arguments(home)],
             cwd=home.path,
             env=os.environ | {"CLASSPATH": os.pathsep.join(str(jar.absolute()) for jar in jars)},
             stdin=subprocess.DEVNULL,
@@ -107,10 +112,6 @@ class Neo4jProcess:
                 elif not CHATTER.search(line):
                     self._output.append(line)
                     self.has_broken_down |= bool(BREAKDOWN.match(line))
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def launch_arguments(home: Neo4jHome) -> list[str]:

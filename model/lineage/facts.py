@@ -55,9 +55,9 @@ def _overtakes(facts: Facts, topic: str, was: Fact) -> bool:
     """The order of reported schemas, and of different producers' tags, matters too, and so does the time of metrics."""
     if topic == _METRICS:
         return True
-    kind = topic.partition(":")[0]
-    rivals = (fact for other, fact in facts.items() if other.startswith(kind) and other != topic)
-    return kind in ("schema", "tags") and any(fact.rank >= was.rank for fact in rivals)
+    if (kind := topic.partition(":")[0]) not in ("schema", "tags"):
+        return False
+    return any(fact.rank >= was.rank for other, fact in facts.items() if other.startswith(kind) and other != topic)
 
 
 def about_job(facets: Facets) -> Statements:
