@@ -59,7 +59,7 @@ class RunNodes:
         )
         self._dependencies.note_names(run, activity)
         self._note_silent_job(record, None)
-        self._tree.save(run.id, is_open=run.state == "RUNNING")
+        self._tree.save(run.id, is_open=run.state == "RUNNING", last_heard=run.latest[0])
         run.forget_descriptions()
 
     def show_silent_parent(self, identifier: str, changes: Changes) -> None:

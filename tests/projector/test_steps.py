@@ -3,7 +3,11 @@
 import json
 
 from benchmarks.lakehouse import Lakehouse
+from collector.projector import projector
 from collector.projector.projector import STEP_ROWS_BYTES
+from collector.projector.state import timelines
+from model.lineage.timeline import sweep
+from tests.support.cases.story import Story
 from tests.support.projector import Projected
 
 LAKE = Lakehouse(layers=6)
@@ -27,3 +31,16 @@ def test_new_tables_come_in_small_steps_and_repeated_runs_in_large_ones(tmp_path
     projected.steps.clear()
     projected.send(days(3, 1))
     assert len(projected.steps) == 1
+
+
+def test_a_late_alias_sweeps_each_write_a_few_times_however_many_steps_it_takes(tmp_path, monkeypatch):
+    s, projected, runs, swept = Story(), Projected(tmp_path), 600, []
+    path = (f"s3://{s.salt}", "orders")
+    for run in range(runs):
+        s.run(f"r{run}", "load", run * 2, ["raw"], [s.data(path, "OVERWRITE", columns={"v": ["raw.v"]})])
+    projected.send(s.events)
+    monkeypatch.setattr(projector, "BATCH_STALE_RUNS", 30)
+    monkeypatch.setattr(timelines, "sweep", lambda spans, writes: swept.extend(writes) or sweep(spans, writes))
+    projected.send([s.static(0, "DatasetEvent", dataset=s.data(path, alias="shop.orders"))])
+    assert projected.get("/graph", **s.ref("raw"))["edges"][0]["target"]["name"] == "shop.orders"
+    assert runs <= len(swept) < 3 * runs

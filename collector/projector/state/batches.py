@@ -44,7 +44,7 @@ def leave(state: ProjectorState, identifier: str, record: RunRecord, run: Run | 
 def _disturb_writes_inside(state: ProjectorState, row: tuple[Any, ...] | None) -> None:
     if row and not row[1]:
         state.execute(
-            """INSERT OR IGNORE INTO stale
+            """INSERT OR IGNORE INTO stale (run)
                SELECT run FROM batches WHERE parent = ? AND is_write = 1 AND started BETWEEN ? AND ?""",
             (row[0], row[2], row[4]),
         )

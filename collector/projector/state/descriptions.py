@@ -79,7 +79,7 @@ class Descriptions:
 
     def _make_stale(self, dataset: int) -> None:
         self._state.disturb([dataset])
-        self._state.execute("INSERT OR IGNORE INTO stale SELECT run FROM writes WHERE dataset = ?", (dataset,))
+        self._state.execute("INSERT OR IGNORE INTO stale (run) SELECT run FROM writes WHERE dataset = ?", (dataset,))
 
     def learn(self, run: Run) -> None:
         for (received, facets, only_read), rank in run.described.items():

@@ -10,6 +10,7 @@ from model.datasets.names import Name, key_of, name_key
 from model.events.event import Rank
 from model.events.facets import Parent
 from model.runs.run import Run, State
+from model.times import SECOND
 
 # The children of a parent with this many are indexed, so that its page and lineage need not look at each.
 CROWD = 2000
@@ -40,10 +41,10 @@ class RunTree:
         rows = self._state.execute("SELECT run, record FROM runs")
         return ((unpacked_run(run), read_run_record(record)) for run, record in rows)
 
-    def save(self, run: str, *, is_open: bool = False) -> None:
+    def save(self, run: str, *, is_open: bool = False, last_heard: int = 0) -> None:
         record = self.record(run)
-        row = (packed_run(run), record.parent if is_open else None, pack(record))
-        self._state.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", row)
+        row = (packed_run(run), record.parent if is_open else None, last_heard // SECOND, pack(record))
+        self._state.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", row)
 
     def amend(self, run: str) -> None:
         """Saves a change to a run that is not among the step's own."""

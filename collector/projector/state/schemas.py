@@ -103,7 +103,7 @@ class Schemas:
 
     def _compare(self, dataset: int, rows: list[tuple[bytes, int, int]]) -> None:
         stale = [(run,) for run, moment, answer in rows if key_of(self._stored(dataset, moment)) != answer]
-        self._state.executemany("INSERT OR IGNORE INTO stale VALUES (?)", stale)
+        self._state.executemany("INSERT OR IGNORE INTO stale (run) VALUES (?)", stale)
 
     def _stored(self, dataset: int, moment: int) -> Columns:
         if spans := self._timelines.schemas_at(dataset, moment):

@@ -30,7 +30,7 @@ _TABLES = f"""
     -- Datasets and jobs that turned out to be others, or that nothing names any more. They go once no run is stale.
     CREATE TABLE leaving (kind TEXT, key INTEGER, PRIMARY KEY (kind, key)) WITHOUT ROWID;
     -- Each run's place in the tree of runs, and what Neo4j has been told of it.
-    CREATE TABLE runs (run PRIMARY KEY, open_under, record BLOB) WITHOUT ROWID;
+    CREATE TABLE runs (run PRIMARY KEY, open_under, second INTEGER, record BLOB) WITHOUT ROWID;
     CREATE INDEX open_runs ON runs (open_under) WHERE open_under IS NOT NULL;
     -- The strongest claim of children on the id of a parent that no sender without limits had reported.
     CREATE TABLE claims (run PRIMARY KEY, standing INTEGER, seq INTEGER, namespace TEXT) WITHOUT ROWID;
@@ -76,8 +76,9 @@ _TABLES = f"""
     CREATE TABLE dbt_statements (parent, run, PRIMARY KEY (parent, run)) WITHOUT ROWID;
     -- The table that each of dbt-ol's names for a node means, and when that was last shown.
     CREATE TABLE dbt_labels (label INTEGER PRIMARY KEY, time INTEGER, name BLOB);
-    -- Runs to interpret again.
-    CREATE TABLE stale (run PRIMARY KEY) WITHOUT ROWID;
+    -- Runs to interpret again. Their times are filled in when the first is taken.
+    CREATE TABLE stale (run PRIMARY KEY, second INTEGER) WITHOUT ROWID;
+    CREATE INDEX stale_in_order ON stale (second);
     -- Events and rows that could not be projected, with the reason.
     CREATE TABLE set_aside (id TEXT PRIMARY KEY, reason TEXT);
     -- Steps committed here and perhaps not yet in Neo4j.
@@ -146,15 +147,20 @@ class ProjectorState:
         self.executemany("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", [(topic, key) for topic in topics])
 
     def disturb(self, topics: Iterable[int]) -> None:
-        query = "INSERT OR IGNORE INTO stale SELECT run FROM dependencies WHERE topic = ?"
+        query = "INSERT OR IGNORE INTO stale (run) SELECT run FROM dependencies WHERE topic = ?"
         self.executemany(query, [(topic,) for topic in topics])
 
     def make_stale(self, runs: Iterable[str]) -> None:
-        self.executemany("INSERT OR IGNORE INTO stale VALUES (?)", [(packed_run(run),) for run in runs])
+        self.executemany("INSERT OR IGNORE INTO stale (run) VALUES (?)", [(packed_run(run),) for run in runs])
 
     def take_stale(self, most: int) -> list[str]:
-        taken = self.execute("DELETE FROM stale WHERE run IN (SELECT run FROM stale LIMIT ?) RETURNING run", (most,))
-        return [unpacked_run(run) for (run,) in taken]
+        """The earliest. A step sweeps from its first write to its last, which scattered ones make all of history."""
+        self.execute(
+            """UPDATE stale SET second = coalesce((SELECT second FROM runs WHERE runs.run = stale.run), 0)
+               WHERE second IS NULL"""
+        )
+        query = "DELETE FROM stale WHERE run IN (SELECT run FROM stale ORDER BY second LIMIT ?) RETURNING run"
+        return [unpacked_run(run) for (run,) in self.execute(query, (most,))]
 
     def count(self, key: int, more: int) -> int:
         """Returns 1 if something has come into use by this, -1 if it has gone out of use, and else 0."""
