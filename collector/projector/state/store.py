@@ -207,8 +207,9 @@ def _connect(file: Path, basis: str) -> sqlite3.Connection:
         db.executemany("INSERT INTO about VALUES (?, ?)", [("basis", basis), ("projection", str(uuid4()))])
         db.commit()
     # A power cut may lose the last steps; the graph is then found to be ahead, and is rebuilt.
+    # Rarer checkpoints would be a little faster, but each would keep the disk from the journal's commits for longer.
     db.executescript(
-        """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 10000;
-           PRAGMA journal_size_limit = 50000000"""
+        """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 2000;
+           PRAGMA journal_size_limit = 8000000"""
     )
     return db
