@@ -47,6 +47,8 @@ log = logging.getLogger("upriver.projector")
 LINGER_SECONDS = 0.5
 LINGER_SECONDS_PER_EVENT = 1.5 / BATCH_EVENTS
 STEPS_AHEAD = 8
+# A rebuild goes on while Neo4j deletes the old graph. Each of these steps holds about a megabyte until then.
+STEPS_AHEAD_OF_A_WIPE = 64
 # The events that somebody waits for are taken in parts, so that Neo4j need not wait for all to be worked out.
 AWAITED_STEP_EVENTS = 700
 HEARTBEAT_SECONDS = 1.0
@@ -184,7 +186,7 @@ class Projection:
             if self.hurry.is_set():
                 self.hurry.clear()
                 awaited = self._journal.last()
-            self._await_writes(state, leaving=STEPS_AHEAD)
+            self._await_writes(state, leaving=STEPS_AHEAD if self.rebuild.is_whole else STEPS_AHEAD_OF_A_WIPE)
             if events := self._events_due(projector, state, awaited, stepped):
                 stepped = renewed = time.monotonic()
                 rows = projector.advance(self._applied, events)
