@@ -178,3 +178,17 @@ def test_listening_beyond_loopback_needs_a_token(tmp_path):
     refused = upriver("serve", "--host", "0.0.0.0", "--data", tmp_path)
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "--allow-anonymous" in refused.stderr
+
+
+def test_a_limited_token_that_came_first_does_not_keep_the_id_of_a_silent_parent(collector, tokens):
+    s = Story()
+    s.run("scheduler", ("squatters", "job"), 0, end="FAIL", errorMessage={"message": "ours"})
+    s.run("step", "step", 5, ["raw"], ["copy"], parent=("scheduler", "nightly"))
+    squatter, page = bearing(tokens.create("squatter", ["ingest"], ["squatters"])), f"/runs/{s.id('scheduler')}"
+    assert collector.http.post("/lineage/batch", json=s.events[:2], headers=squatter).json()["status"] == "success"
+    collector.settle()
+    assert collector.get(page)["state"] == "FAILED"
+    collector.send(s.events[2:])
+    parent = collector.get(page)
+    assert (parent["job"]["name"], parent["state"], parent["error"]) == ("nightly", "UNKNOWN", None)
+    assert [child["runId"] for child in parent["children"]] == [s.id("step")]
