@@ -70,7 +70,7 @@ class Folding:
         runs |= {run.id: run for identifier in (*stale, *pruned) if (run := self.refold(identifier))}
         self._dbt.forget(gone := pruned - runs.keys())
         ousted = {identifier for identifier in refused - gone if self._tree.record(identifier).reported}
-        for identifier in sorted(ousted | refused.intersection(entry.run for entry in entries) if refused else ()):
+        for identifier in sorted(refused):
             log.warning("ignoring run %s: its id is that of a parent outside its token's namespaces", identifier)
         return Batch(runs, self._edits(entries), gone, ousted, self._dbt.take_disowned())
 
@@ -101,7 +101,7 @@ class Folding:
         return [edit for entry, edit in made if edit and not (edit.action in OF_THE_STORE and entry.event().sender)]
 
     def _fold(self, entries: list[tuple[Entry, Event]]) -> tuple[dict[str, Run], set[str]]:
-        """Returns the runs, and the ids of which no event counts."""
+        """Returns the runs, and the ids that have events of which none counts."""
         arrived: dict[str, list[Event]] = {}
         weights: dict[str, int] = {}
         for entry, event in entries:
@@ -129,7 +129,8 @@ class Folding:
             runs[identifier] = run
             if run.ended is None and run.kind == "run" and not is_restated(run.job_facets):
                 self._open_runs.put(identifier, run, 5000 + weights[identifier])
-        return runs, (claimed | arrived.keys()) - runs.keys()
+        reported = {identifier for identifier in claimed if self._tree.record(identifier).reported}
+        return runs, (reported | arrived.keys()) - runs.keys()
 
     def _note_claims(self, entries: list[tuple[Entry, Event]], arrived: dict[str, list[Event]]) -> set[str]:
         """Returns the parents that may have changed hands, which none can that a sender without limits reports."""

@@ -1,8 +1,9 @@
 """What every question starts from: the stores, and who is asking."""
 
 import base64
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ import msgspec
 from collector.auth.scope import Scope
 from collector.journal import format
 from collector.journal.reader import JournalReader
+from collector.projector.state import store
 from graph.database import Database
 from graph.read.catalog import Catalog
 from graph.read.directory import Directory
@@ -48,6 +50,15 @@ class Stores:
     def journal(self) -> Iterator[JournalReader]:
         with self.open_journal() as journal, journal.snapshot():
             yield journal
+
+    @contextmanager
+    def ledger(self) -> Iterator[sqlite3.Connection | None]:
+        """The projector's state, to read. A reader has none, and a rebuild begins by deleting it."""
+        if self.folder and (file := self.folder / store.FILE).exists():
+            with closing(store.read_only(file)) as db:
+                yield db
+        else:
+            yield None
 
     def pruned_before(self) -> int | None:
         if not self.folder:

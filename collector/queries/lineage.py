@@ -1,7 +1,6 @@
 """Where does it come from, where does it go, and what breaks if it changes?"""
 
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
@@ -135,10 +134,11 @@ def impact(context: QueryContext, starts: Sequence[Node], depth: int, limit: int
 
 
 def _missing_events(context: QueryContext) -> list[Doubt]:
-    if not (context.stores.folder and (file := context.stores.folder / store.FILE).exists()):
-        return []
-    with closing(store.read_only(file)) as db, context.stores.open_journal() as journal:
+    with context.stores.ledger() as db:
+        if not db:
+            return []
         complete, set_aside = store.progress(db)
+    with context.stores.open_journal() as journal:
         waiting = journal.last() - complete
     reasons = [
         *[f"{waiting:,} events are not in the graph yet"] * (waiting >= BACKLOG),

@@ -1,7 +1,6 @@
 """A run's page, its plan, and lists of runs. Facets and plans are read from the run's events in the journal."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,6 @@ import msgspec
 
 from collector.journal.reader import JournalReader
 from collector.projector.folding import run_from
-from collector.projector.state import store
 from collector.projector.state.claims import Claim, named_as_parent
 from collector.projector.state.dependencies import agreed_clue
 from collector.queries import failed_tests
@@ -39,10 +37,8 @@ def runs_in(context: QueryContext, journal: JournalReader, identifiers: Iterable
 
 
 def _claim(context: QueryContext, run: str) -> Claim | None:
-    if not (context.stores.folder and (file := context.stores.folder / store.FILE).exists()):
-        return None
-    with closing(store.read_only(file)) as db:
-        return named_as_parent(db, run)
+    with context.stores.ledger() as db:
+        return named_as_parent(db, run) if db else None
 
 
 def runs(context: QueryContext, wanted: RunFilter, limit: int, cursor: str | None) -> Page[RunItem]:
@@ -150,10 +146,10 @@ def _refuse_hidden(context: QueryContext, datasets: Iterable[Name]) -> None:
 
 
 def _clues(context: QueryContext, application: str | None, keys: Iterable[str]) -> dict[str, Clue]:
-    if not (application and context.stores.folder and (file := context.stores.folder / store.FILE).exists()):
+    if not application:
         return {}
-    with closing(store.read_only(file)) as db:
-        return {key: clue for key in keys if (clue := agreed_clue(db, key_of(application, key)))}
+    with context.stores.ledger() as db:
+        return {key: clue for key in keys if (clue := agreed_clue(db, key_of(application, key)))} if db else {}
 
 
 def _node(operator: spark_plan.Operator) -> PlanNode:
