@@ -4681,9 +4681,9 @@ components:
       description: 'A column or a table that would change, and what that reaches. It is `safe` if nothing uses it.
 
 
-        `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it
+        `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it,
 
-        though no edge leads to them: those that only read, and those that write a column which goes.'
+        or may, though no edge leads to them: those that only read, and those that write to what goes.'
     Column:
       properties:
         name:
@@ -5091,6 +5091,21 @@ components:
           - type: 'null'
           title: Invocationid
           description: The manifest's, which models may hold.
+        configs:
+          additionalProperties:
+            additionalProperties: true
+            type: object
+          type: object
+          title: Configs
+          description: For a model's or a seed's table, its `config`.
+          default: {}
+        checksums:
+          additionalProperties:
+            type: string
+          type: object
+          title: Checksums
+          description: For a seed's table, the manifest's checksum of its file.
+          default: {}
       additionalProperties: false
       type: object
       required:

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import msgspec
 import typer
 
 from collector.cli.client import DEFAULT_URL, Client, Json, Secret, Url, print_raw
@@ -76,6 +77,8 @@ def _project(folder: Path, dialect: str | None) -> dict[str, Any]:
         "models": [{"table": n.table, "sql": n.compiled_code, "language": n.language or "sql"} for n in built],
         "inputs": [node.table for node in manifest.tables.values() if node.resource_type in ("seed", "source")],
         "seeds": {seed.table: columns for seed in seeds if (columns := _columns_of(seed, folder))},
+        "configs": {node.table: msgspec.to_builtins(node.config) for node in (*built, *seeds)},
+        "checksums": {seed.table: seed.seed_checksum for seed in seeds if seed.seed_checksum},
     }
     return {"dbt": project, "dialect": dialect or manifest.metadata.adapter_type}
 

@@ -14,6 +14,7 @@ from model.check.records import Findings, Model, Proposal
 from model.check.verdict import judge
 from model.datasets.mapping import Table
 from model.datasets.names import Name, Node
+from model.dbt.settings import Settings
 from model.lineage import walks
 from model.lineage.views import Indexed, Standing, View
 from model.output.answers import Change, named, node_of
@@ -30,6 +31,7 @@ class Project(NamedTuple):
     inputs: Sequence[str]
     seeds: Mapping[str, Sequence[str]]
     invocation: str | None
+    settings: Mapping[str, Settings]
 
 
 class Question(NamedTuple):
@@ -94,7 +96,8 @@ def _proposal(context: QueryContext, question: Question, records: StoredRecords)
     seeds = [
         Table(records.find_table(_parts(table)).name, columns=tuple(names)) for table, names in project.seeds.items()
     ]
-    return Proposal(question.dialect, question.scripts, target, models, deleted, seeds, project.invocation)
+    settings = [(records.find_table(_parts(table)).name, its) for table, its in project.settings.items()]
+    return Proposal(question.dialect, question.scripts, target, models, deleted, seeds, project.invocation, settings)
 
 
 def _target(context: QueryContext, name: str, records: StoredRecords) -> Table:

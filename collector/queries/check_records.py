@@ -1,7 +1,7 @@
 """What the check needs to know of the recorded lineage, fetched as it asks."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from functools import cache, cached_property
 
@@ -17,8 +17,9 @@ from model.check.verdict import Onlooker
 from model.datasets.mapping import Table
 from model.datasets.names import Name, name_key, plain
 from model.datasets.schemas import type_text
+from model.dbt.settings import Settings, recorded_settings
 from model.dbt.statements import model_select
-from model.events.facets import value_of
+from model.events.facets import Facet, value_of
 from model.lineage.views import Standing
 from model.runs.run import Run
 
@@ -89,6 +90,12 @@ class StoredRecords:
     def columns_read(self, name: Name) -> list[str]:
         self.view.load_readers([name])
         return sorted({column for edge in self.view.flows_out_of((name, None)) if (column := edge.source[1])})
+
+    def settings(self, names: Collection[Name]) -> dict[Name, Settings]:
+        return {
+            name: recorded_settings({key: Facet(msgspec.json.encode(facet)) for key, facet in details.facets.items()})
+            for name, details in self.catalog.details(filter(self.table, names)).items()
+        }
 
     def _integration(self, job: Name | None) -> str | None:
         self._fetch_jobs([job] if job else [])
@@ -172,25 +179,29 @@ class StoredRecords:
         """dbt's tests are left out, since they change with their model."""
         stores = self.context.stores
         runs = stores.runs.matching(RunFilter(dataset=name_key(name)), LATEST_RUNS) if self.table(name) else []
+        wrote = {write.run for write in stores.past.writes_of([run.id for run in runs])}
         latest = {run.job: run.id for run in reversed(runs)}
-        wrote = {write.run for write in stores.past.writes_of(latest.values())}
-        jobs = set(self.catalog.job_names(job for job, run in latest.items() if run not in wrote).values())
-        live = (job for job in sorted(jobs.difference(self.catalog.retired())) if self._integration(job) != "DBT")
-        return [Onlooker(job, self._sql_facet(job).get("query")) for job in live]
+        jobs = self.catalog.job_names(job for job, run in latest.items() if run not in wrote)
+        writing = {run.parent for run in runs if run.parent and run.id in wrote}
+        beside_writes = {jobs.get(run.job) for run in runs if run.parent in writing}
+        live = {job: self._integration(job) for job in sorted(set(jobs.values()).difference(self.catalog.retired()))}
+        return [
+            Onlooker(job, self._sql_facet(job).get("query"), integration == "SPARK" and job in beside_writes)
+            for job, integration in live.items()
+            if integration != "DBT"
+        ]
 
     def models_beyond(self, project: str, tables: Iterable[Name]) -> list[Name]:
-        """The tables that a dbt project is recorded to build, downstream of these and not among them.
+        """The tables that a dbt project is recorded to build, in the namespace of these and not among them.
 
         A developer's copy of the project may be recorded too. Its schema is one that doubles a recorded table.
         """
-        own, found = set(tables), []
-        seen, frontier = set(own), list(own)
-        while frontier:
-            self.view.load_readers(frontier)
-            readers = {reader for name in frontier for reader in self.readers(name)} - seen
-            seen |= readers
-            frontier = sorted(name for name in readers if self._is_model_of(project, name))
-            found += frontier
+        own = set(tables)
+        namespaces = {name.namespace for name in own if self.table(name)}
+        cards = self.context.directory.jobs(f"{project.lower()}.")
+        built = self.catalog.written_by(job.name for job in cards if job.integration == "DBT" and job.type != "SEED")
+        self.view.load(others := sorted(name for name in built - own if name.namespace in namespaces))
+        found = [name for name in others if self._is_model_of(project, name)]
         originals = {_last_part(name) for name in own if self.table(name)}
         copies = {_schema_of(name) for name in found if _last_part(name) in originals} - set(map(_schema_of, own))
         return [name for name in found if _schema_of(name) not in copies]

@@ -51,6 +51,7 @@ _FIND = """
     OPTIONAL MATCH (own:Dataset {key: key})
     RETURN collect(coalesce(named.card, own.card))"""
 _CARDS = "UNWIND $keys AS key MATCH (d:Dataset {key: key}) RETURN collect(d.card)"
+_DETAILS = "UNWIND $keys AS key MATCH (d:Dataset {key: key}) RETURN collect([key, d.details])"
 _DATASET = """
     MATCH (d:Dataset {key: $key})
     RETURN [d.details, d.dropped, [(j)-[:WRITES]->(d) | j.card], [(j)-[:READS]->(d) | j.card]]"""
@@ -75,6 +76,7 @@ _JOBS = """
       AND ($contains IS NULL OR toLower(j.name) CONTAINS $contains)
     WITH j ORDER BY j.name, j.key LIMIT $limit
     RETURN collect([j.name, j.key, j.card, j.retired])"""
+_WRITTEN_BY = "UNWIND $keys AS key MATCH (:Job {key: key})-[:WRITES]->(d) RETURN collect(DISTINCT d.card)"
 _RETIRED = "MATCH (j:Job {retired: true}) RETURN collect(j.card)"
 _TAGGED = "MATCH (d:Dataset {tagged: true}) RETURN collect(d.card)"
 _ANY_TAGGED = "RETURN [EXISTS { (:Dataset {tagged: true}) }]"
@@ -103,6 +105,10 @@ class Catalog:
             return None
         writers, readers = (sorted(read_job_card(card).name for card in cards) for cards in row[2:])
         return DatasetRow(_read_details(row[0]), row[1], writers, readers)
+
+    def details(self, datasets: Iterable[Name]) -> dict[Name, Details]:
+        names = {name_key(name): name for name in datasets}
+        return {names[key]: _read_details(stored) for key, stored in self._database.rows(_DETAILS, keys=list(names))}
 
     def schemas_at(self, datasets: Iterable[Name], moment: int | None) -> dict[Name, Schema]:
         """As they were at a moment, or are now."""
@@ -145,6 +151,9 @@ class Catalog:
     def jobs(self, listing: Listing) -> list[tuple[tuple[str, int], JobCard, bool]]:
         rows = self._database.rows(_JOBS, **listing._asdict())
         return [((name, key), read_job_card(card), bool(retired)) for name, key, card, retired in rows]
+
+    def written_by(self, jobs: Iterable[Name]) -> set[Name]:
+        return {read_card(card).name for card in self._database.rows(_WRITTEN_BY, keys=[*map(name_key, jobs)])}
 
     def retired(self) -> set[Name]:
         return {read_job_card(card).name for card in self._database.rows(_RETIRED)}

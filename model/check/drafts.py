@@ -34,11 +34,14 @@ class Write(NamedTuple):
     dangling: frozenset[tuple[Name, str]] = frozenset()
     has_variables: bool = False
 
+    @property
+    def makes_table(self) -> bool:
+        return self.mode == "model" or self.statement.kind == "create"
+
     def names(self, column: str) -> bool:
-        """Whether it fails once its table lacks a column. One that makes the table anew does not."""
+        """Whether it fills a column by name."""
         is_named = re.search(rf"(?<!\w){re.escape(column)}(?!\w)", self.statement.text, re.IGNORECASE)
-        fills = self.mode != "model" and self.statement.kind != "create" and column.lower() in self.definition.by_name
-        return fills and bool(is_named)
+        return column.lower() in self.definition.by_name and bool(is_named)
 
 
 @dataclass

@@ -1,11 +1,12 @@
 """What the check is asked, what it needs to know of the recorded lineage, and what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from model.datasets.mapping import Flow, Mapping, Table
 from model.datasets.names import Name, Node
+from model.dbt.settings import Settings
 from model.output.check import ChangeKind, DoubtKind
 from model.sql import Statement
 
@@ -31,6 +32,7 @@ class Proposal(NamedTuple):
     seeds: Sequence[Table] = ()
     # The id of the dbt command that compiled the models.
     invocation: str | None = None
+    settings: Sequence[tuple[Name, Settings]] = ()
 
 
 class Writer(NamedTuple):
@@ -59,6 +61,9 @@ class Records(Protocol):
         """The tables that it feeds."""
 
     def columns_read(self, name: Name) -> list[str]: ...
+
+    def settings(self, names: Collection[Name]) -> dict[Name, Settings]:
+        """Those of dbt, for the tables that an event names."""
 
 
 class Difference(NamedTuple):
@@ -96,7 +101,7 @@ class Findings:
     differences: list[Difference] = field(default_factory=list)
     doubts: list[Uncertainty] = field(default_factory=list)
     added: list[Node] = field(default_factory=list)
-    # For a column that goes, the jobs whose SQL stays as it is and still writes it by name.
+    # For a column or a table that goes, the jobs whose SQL stays as it is and still writes it by name.
     writers: dict[Node, list[Name]] = field(default_factory=dict)
     rewrites: dict[Name, Rewrite] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)

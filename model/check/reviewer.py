@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 from sqlglot import exp
 
+from model.check import settings
 from model.check.comparison import Baseline, Comparison, Outcome
 from model.check.drafts import Draft, Drafts, Write
 from model.check.formulas import Definition
@@ -91,6 +92,13 @@ class Review:
         for model in models:
             with self._doubting(model.table.name):
                 self._play_model(model)
+        self._compare_settings()
+
+    def _compare_settings(self) -> None:
+        proposed = dict(self.proposal.settings)
+        seeds_with_header = {seed.name for seed in self.proposal.seeds}
+        for name, recorded in self.records.settings(proposed).items():
+            self._keep([*settings.compared(name, recorded, proposed[name], has_header=name in seeds_with_header)])
 
     def _play_seed(self, seed: Table) -> None:
         if not (table := self.records.table(seed.name)):
@@ -190,9 +198,9 @@ class Review:
         elif not draft.is_scratch:
             self._doubt(_UNKNOWN_TARGET, name, "target")
         self._keep(found)
-        if table and not draft.writes:
+        if table and not self._is_written_anew(draft):
             lost = (d.node for d in found if isinstance(d, Difference) and d.is_removal)
-            self.findings.writers |= {(name, column): self._writers_of(name, column) for _, column in lost if column}
+            self.findings.writers |= {(name, column): self._writers_of(name, column) for _, column in lost}
         if found or not table:
             for reason in dict.fromkeys(reason for write in draft.writes for reason in write.statement.unfollowed):
                 self._doubt(reason, name)
@@ -203,8 +211,15 @@ class Review:
             mappings.append(Mapping(name, tuple({flow.source: flow.origin for flow in flows}.items()), tuple(flows)))
             self.findings.rewrites[name] = Rewrite(baseline.writer.jobs if baseline else (), mappings)
 
-    def _writers_of(self, name: Name, column: str) -> list[Name]:
-        writers = (known.writer for known in self._baselines(name) if any(w.names(column) for w in known.writes))
+    def _is_written_anew(self, draft: Draft) -> bool:
+        """Whether the proposal has new SQL for the table's job. The first write under a new name is the renaming."""
+        renamed = self.drafts.tables.get(draft.renamed_to) if draft.renamed_to else None
+        return bool(draft.writes or (renamed and renamed.writes[1:]))
+
+    def _writers_of(self, name: Name, column: str | None) -> list[Name]:
+        """A job that begins by making the table anew misses nothing."""
+        baselines = (known for known in self._baselines(name) if known.writes and not known.writes[0].makes_table)
+        writers = (known.writer for known in baselines if column is None or any(w.names(column) for w in known.writes))
         return [job for writer in writers for job in writer.jobs if job]
 
     def _is_lost(self, name: Name, flow: Flow) -> bool:

@@ -13,21 +13,27 @@ from model.output.lineage import Affected, Impact
 WORST_FIRST: tuple[Verdict, ...] = get_args(Verdict)
 # What reads a temporary view has lineage of its own.
 _DEFINES = re.compile(r"\s*(?:create|cache)\b", re.IGNORECASE)
+_UNTOLD = "a job that writes nothing reads this table, and does not say which columns"
 
 
 class Onlooker(NamedTuple):
-    """A job that reads a table and writes nothing, as a report does. No edge leads to it."""
+    """A job that reads a table and writes nothing, as a report does. No edge leads to it.
+
+    It `prepares` if its Spark application goes on to write from the table. Spark reports inferring a schema so.
+    """
 
     job: Name
     sql: str | None
+    prepares: bool = False
 
-    def uses(self, difference: Difference) -> bool:
-        """Without its query, all that is known is that it needs the table."""
-        column, is_query = difference.node[1], bool(self.sql and not _DEFINES.match(self.sql))
+    def uses(self, column: str | None) -> bool | None:
+        """Whether it uses a column's values, or any rows. None if that cannot be told."""
+        if _DEFINES.match(self.sql) if self.sql else self.prepares:
+            return False
         if column is None:
-            return difference.is_removal or is_query
+            return True
         named = rf"(?<!\w){re.escape(column)}(?!\w)|(?:select|distinct|[,.])\s*\*"
-        return is_query and bool(re.search(named, self.sql or "", re.IGNORECASE))
+        return bool(re.search(named, self.sql, re.IGNORECASE)) if self.sql else None
 
 
 class Judgement(NamedTuple):
@@ -46,17 +52,16 @@ def judge(
     removed = {difference.node for difference in findings.differences if difference.is_removal}
     changes, doubts = [], [*_doubts(impact([]), may_break=True)]
     for difference in findings.differences:
-        reach = impact([difference.node])
-        jobs = [onlooker.job for onlooker in onlookers(difference.node[0]) if onlooker.uses(difference)]
-        changes.append(
-            _weighed(
-                place(difference.node), difference, reach, removed, [*jobs, *findings.writers.get(difference.node, ())]
-            )
-        )
+        at, reach = place(difference.node), impact([difference.node])
+        jobs = _readers(difference, onlookers(difference.node[0]))
+        jobs |= dict.fromkeys(findings.writers.get(difference.node, ()), True)
+        if not all(jobs.values()):
+            reach["doubts"].append({"kind": "gap", "reason": _UNTOLD, "at": at})
+        changes.append(_weighed(at, difference, reach, removed, jobs))
         doubts += _doubts(reach, may_break=_breaks(difference))
-    for kind, reason, at, may_break, if_used in findings.doubts:
-        if not (at and if_used) or _is_used(impact([at]), at, removed):
-            doubts.append({"kind": kind, "reason": reason, "at": at and place(at), "mayBreak": may_break})
+    for kind, reason, node, may_break, if_used in findings.doubts:
+        if not (node and if_used) or _is_used(impact([node]), node, removed, onlookers(node[0])):
+            doubts.append({"kind": kind, "reason": reason, "at": node and place(node), "mayBreak": may_break})
     changes.sort(key=lambda change: WORST_FIRST.index(change["verdict"]))
     verdicts: list[Verdict] = [*(change["verdict"] for change in changes), "unknown" if doubts else "safe"]
     return Judgement(min(verdicts, key=WORST_FIRST.index), changes, _distinct(doubts))
@@ -66,13 +71,22 @@ def _breaks(difference: Difference) -> bool:
     return difference.is_removal or difference.kind == "retyped"
 
 
+def _readers(difference: Difference, onlookers: list[Onlooker]) -> dict[Name, bool]:
+    """The jobs that a difference may hurt, each with whether that is sure. All of them need the table to be there."""
+    column = difference.node[1]
+    uses = {each.job: (column is None and difference.is_removal) or each.uses(column) for each in onlookers}
+    return {job: bool(used) for job, used in uses.items() if used is not False}
+
+
 def _weighed(
-    place: ColumnRef, difference: Difference, reach: Impact, removed: set[Node], jobs: list[Name]
+    place: ColumnRef, difference: Difference, reach: Impact, removed: set[Node], jobs: dict[Name, bool]
 ) -> CheckedChange:
     users = _users(reach, difference.node, removed)
+    if difference.kind == "renamed" and difference.node[1] is None:  # Under its new name, it is not its own user.
+        users = [user for user in users if user["name"] != difference.after]
     possible = [*(user["possible"] for user in users), *(exposure["possible"] for exposure in reach["exposures"])]
     verdict: Verdict = "unknown" if possible or reach["doubts"] else "safe"
-    if jobs or not all(possible):
+    if any(jobs.values()) or not all(possible):
         verdict = "breaks" if _breaks(difference) else "changes"
     return {
         **place,
@@ -93,8 +107,9 @@ def _users(reach: Impact, start: Node, removed: set[Node]) -> list[Affected]:
     return [item for item, node in places if node[0] != start[0] and not {node, (node[0], None)} & removed]
 
 
-def _is_used(reach: Impact, start: Node, removed: set[Node]) -> bool:
-    return bool(_users(reach, start, removed) or reach["exposures"] or reach["doubts"])
+def _is_used(reach: Impact, start: Node, removed: set[Node], onlookers: list[Onlooker]) -> bool:
+    may_be_read = any(onlooker.uses(start[1]) is not False for onlooker in onlookers)
+    return may_be_read or bool(_users(reach, start, removed) or reach["exposures"] or reach["doubts"])
 
 
 def _doubts(reach: Impact, *, may_break: bool) -> Iterator[CheckDoubt]:

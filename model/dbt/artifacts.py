@@ -31,17 +31,36 @@ class Metadata(Struct):
         instant(self.generated_at)
 
 
-class Config(Struct):
+class Config(Struct, omit_defaults=True):
     materialized: str | None = None
     tags: list[str] | str | None = None
     meta: dict[str, Any] | None = None
     full_refresh: bool | None = None
     severity: str | None = None
-    delimiter: str | None = None
-    # Of a snapshot:
+    pre_hook: Any = field(name="pre-hook", default=None)
+    post_hook: Any = field(name="post-hook", default=None)
+    sql_header: Any = None
     unique_key: Any = None
+    # Of a seed:
+    delimiter: str | None = None
+    column_types: Any = None
+    # Of an incremental model:
+    incremental_strategy: str | None = None
+    incremental_predicates: Any = None
+    predicates: Any = None  # another name for those
+    partition_by: Any = None
+    merge_update_columns: Any = None
+    merge_exclude_columns: Any = None
+    event_time: Any = None
+    batch_size: Any = None
+    lookback: Any = None
+    # Of a snapshot:
+    strategy: Any = None
+    check_cols: Any = None
     updated_at: str | None = None
     hard_deletes: str | None = None
+    invalidate_hard_deletes: Any = None
+    dbt_valid_to_current: Any = None
     snapshot_meta_column_names: dict[str, str | None] | None = None
 
 
@@ -69,6 +88,10 @@ class Owner(Struct):
     email: str | list[str] | None = None
 
 
+class Checksum(Struct):
+    checksum: str | None = None
+
+
 class Node(Struct):
     """A model, snapshot, seed, source or test. `compiled_code` is absent unless the last command compiled it."""
 
@@ -82,6 +105,7 @@ class Node(Struct):
     language: str | None = None
     raw_code: str | None = None
     compiled_code: str | None = None
+    checksum: Checksum | None = None
     package_name: str = ""
     original_file_path: str | None = None
     description: str | None = None
@@ -114,6 +138,11 @@ class Node(Struct):
     def sql(self) -> str | None:
         """Its SELECT, with those of ephemeral models inlined."""
         return None if self.language == "python" else self.compiled_code
+
+    @property
+    def seed_checksum(self) -> str | None:
+        """For a file of over a megabyte, dbt gives its path in the place of a hash."""
+        return self.checksum.checksum if self.resource_type == "seed" and self.checksum else None
 
 
 class Exposure(Struct):

@@ -9,6 +9,7 @@ from typing import Any
 from model.datasets.mapping import Field
 from model.dbt.artifacts import Catalog, Column, Exposure, Manifest, Node, Owner
 from model.dbt.facets import IMPORTER
+from model.dbt.settings import settings_of
 
 Json = dict[str, Any]
 
@@ -33,6 +34,7 @@ def describe(nodes: Sequence[Node], exposures: Sequence[Exposure], manifest: Man
     if (config := nodes[0].config).materialized:
         incremental = {"full_refresh": config.full_refresh} if config.materialized == "incremental" else None
         facets["dbt_model"] = facet(config={"materialized": config.materialized, "incremental": incremental})
+        facets["dbt_settings"] = facet(settings=settings_of(config, nodes[0].seed_checksum))
     if nodes[0].resource_type == "snapshot":
         facets["dbt_snapshot"] = facet(columns=_snapshot_columns(nodes[0]))
     return facets

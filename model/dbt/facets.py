@@ -1,6 +1,6 @@
 """dbt-ol's own facets, as far as they bear on lineage."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -22,13 +22,20 @@ class NodeFacet(Struct):
         return (self.original_file_path or "").endswith(".py")
 
 
-class _Incremental(Struct):
+class Incremental(Struct):
     full_refresh: bool | None = None
+    strategy: str | None = None
+    unique_key: Any = None
+    incremental_predicates: Any = None
+    partition_by: Any = None
+    event_time: Any = None
+    batch_size: Any = None
+    lookback: Any = None
 
 
 class _Config(Struct):
     materialized: str | None = None
-    incremental: _Incremental | None = None
+    incremental: Incremental | None = None
 
 
 class ModelFacet(Struct):

@@ -15,8 +15,8 @@ DoubtKind = Literal["gap", "lookalike", "cut", "incomplete", "unread", "target",
 class CheckedChange(ColumnRef):
     """A column or a table that would change, and what that reaches. It is `safe` if nothing uses it.
 
-    `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it
-    though no edge leads to them: those that only read, and those that write a column which goes.
+    `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it,
+    or may, though no edge leads to them: those that only read, and those that write to what goes.
     """
 
     kind: ChangeKind

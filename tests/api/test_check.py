@@ -5,6 +5,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 import pytest
 from typer.testing import CliRunner
@@ -110,6 +111,42 @@ def test_a_job_that_writes_a_column_by_name_uses_it(check):
     assert check("DELETE FROM crm.audience WHERE ltv = 0")["verdict"] == "safe"
 
 
+def test_a_job_that_inserts_into_a_table_needs_it(check):
+    rename = "ALTER TABLE crm.audience RENAME TO people"
+    for sql in ("DROP TABLE crm.audience", rename):
+        [change] = check(sql)["changes"]
+        assert (change["verdict"], change["readers"][0]["name"]) == ("breaks", "shop_daily.export_crm")
+    export = "INSERT INTO crm.people (email, ltv) SELECT contact_email, ltv FROM analytics.customer_ltv WHERE ltv > 100"
+    assert check([rename, export])["verdict"] == "safe"
+
+
+def test_a_reader_that_sends_no_sql_may_use_any_column(collector, check):
+    script = "CREATE TABLE shop.ops.{} AS SELECT country, ltv FROM analytics.customer_ltv"
+
+    def run(job, parent, **datasets):
+        kind = {"jobType": {"integration": "SPARK", "jobType": "SQL_JOB", "processingType": "BATCH"}}
+        above = {"run": {"runId": str(uuid5(NAMESPACE_URL, parent))}, "job": {"namespace": "ml", "name": parent}}
+        return {
+            "eventType": "COMPLETE",
+            "eventTime": "2026-03-01T00:00:00Z",
+            "run": {"runId": str(uuid5(NAMESPACE_URL, job)), "facets": {"parent": above}},
+            "job": {"namespace": "ml", "name": job, "facets": kind},
+            **{side: [{"namespace": DBT, "name": f"shop.ops.{name}"}] for side, name in datasets.items()},
+        }
+
+    for table in ("features", "staged"):
+        collector.post("/sql", {"sql": script.format(table), "job": table, "store": True, **SETTING})
+    copy = run("copy.insert", "copy", inputs="staged", outputs="copied")
+    collector.send([run("train.collect", "train", inputs="features"), run("copy.infer", "copy", inputs="staged"), copy])
+
+    answer = check("ALTER TABLE ops.features DROP ltv")
+    assert (answer["verdict"], answer["changes"][0]["readers"][0]["name"]) == ("unknown", "train.collect")
+    assert [(doubt["kind"], doubt["mayBreak"]) for doubt in answer["doubts"]] == [("gap", True)]
+    assert check(script.format("features") + " WHERE ltv > 0")["verdict"] == "changes"
+    assert check("ALTER TABLE ops.features ADD age int")["verdict"] == "safe"
+    assert check("ALTER TABLE ops.staged DROP ltv")["changes"][0]["readers"] == []
+
+
 def test_impact_fails_on_an_exposure_and_on_a_doubt(terminal):
     said = terminal("impact country_revenue.revenue --fail-on value", 3)
     assert ("cfo_dashboard" in said, "Nothing" in said) == (True, False)
@@ -169,9 +206,10 @@ def test_a_stored_script_is_compared_whole(collector, check):
 def check_project(terminal, tmp_path):
     """Checks the recorded manifest, after replacing text in some models. None deletes a model."""
 
-    def run(exits, **edits):
+    def run(exits, configs=(), **edits):
         manifest = json.loads(gzip.decompress((PLATFORM / "artifacts/manifest.json.gz").read_bytes()))
         for key, node in list(manifest["nodes"].items()):
+            node["config"] |= dict(configs).get(node["name"], {})
             if edit := edits.get(node["name"]):
                 assert edit[0] in node["compiled_code"]
                 node["compiled_code"] = node["compiled_code"].replace(*edit)
@@ -189,6 +227,18 @@ def test_a_dbt_project(check_project):
     assert check_project(0, customer_ltv=("totals", "sums"), stg_orders=("*", "*, 1 AS one")) == ("safe", [])
     assert check_project(3, fct_orders=("> 0", "> 1")) == ("changes", ["fct_orders rows"])
     assert check_project(3, customer_ltv=None) == ("breaks", ["customer_ltv dropped"])
+
+
+def test_the_settings_that_dbt_ol_reports_are_compared(check_project):
+    assert check_project(3, {"fct_orders": {"unique_key": "customer_id"}}) == ("changes", ["fct_orders rows"])
+    assert check_project(3, {"customer_ltv": {"materialized": "incremental"}}) == ("changes", ["customer_ltv rows"])
+    assert check_project(0, {"customer_ltv": {"materialized": "view", "tags": ["new"]}}) == ("safe", [])
+
+
+def test_a_deleted_model_is_found_without_its_sources(check):
+    models = [{"table": "shop.analytics.customer_ltv", "sql": None}]
+    changes = check(None, dbt={"name": "shop", "models": models})["changes"]
+    assert {"stg_orders", "fct_orders"} <= set(map(short, changes))
 
 
 def test_a_deleted_model_is_found_in_a_schema_of_its_own(check):
@@ -214,6 +264,27 @@ def test_a_project_that_was_only_compiled_and_imported(terminal, tmp_path):
     seed.unlink()
     manifest.write_text(manifest.read_text().replace("fare_cents / 100.0", "fare_cents / 10.0"))
     assert "board_report" in terminal(f"check --dbt {manifest} --fail-on breaks", 0)
+
+
+def test_an_import_records_seeds_and_hooks(terminal, tmp_path):
+    project = shutil.copytree(dbt.EXAMPLE, tmp_path / "bikes", ignore=shutil.ignore_patterns("target"))
+    file = dbt.recorded_target(project / "target", "manifest") / "manifest.json"
+    terminal(f"dbt import {file} --namespace {dbt.NAMESPACE}", 0)
+    recorded = file.read_text()
+
+    def check(node, part, change, exits, flags=""):
+        manifest = json.loads(recorded)
+        manifest["nodes"][node][part] |= change
+        file.write_text(json.dumps(manifest))
+        return terminal(f"check --dbt {file} {flags}", exits)
+
+    seed = ("seed.bikes.stations", "checksum", {"checksum": "0f" * 32})
+    assert "stations gets other rows: changes" in check(*seed, 3)
+    check(*seed, 0, "--fail-on breaks")
+    (project / "seeds/stations.csv").unlink()
+    assert "columns are not compared" in check(*seed, 4, "--fail-on breaks")
+    assert "`post-hook`" in check("model.bikes.fct_rides", "config", {"post-hook": [{"sql": "delete from x"}]}, 4)
+    check("model.bikes.fct_rides", "config", {"post-hook": [{"sql": "grant select on {{ this }} to bi"}]}, 0)
 
 
 @pytest.mark.parametrize("select", ["a FROM x UNION ALL SELECT * FROM {}", "x.a, y.* FROM x, {} y"])

@@ -27,6 +27,12 @@ def test_a_project_is_built_changed_and_checked(start_collector, tmp_path, flags
     project.edit("stg_riders", "from source\n", "from source as tidied -- only its looks change\n")
     assert verdict(collector, project)[:2] == (0, "safe")
 
+    project.edit("fct_rides", "unique_key='ride_id'", "unique_key='day'")
+    code, said, answer = verdict(collector, project)
+    assert (code, said, json.loads(answer)["changes"][0]["after"]) == (3, "changes", "unique_key: day")
+    project.edit("fct_rides", "unique_key='day'", "unique_key=['ride_id']")
+    assert verdict(collector, project)[:2] == (0, "safe")
+
     project.edit("stg_rides", "/ 100.0", "/ 10.0")
     code, said, answer = verdict(collector, project)
     assert (code, said) == (3, "changes")

@@ -43,6 +43,9 @@ class Warehouse:
     def columns_read(self, name):
         return [flow.source_column for writer in self.written.values() for flow in writer.flows if flow.source == name]
 
+    def settings(self, names):
+        return {}
+
     def check(self, *scripts, target="t"):
         return review(Proposal(self.dialect, scripts, target and self.find_table((target,))), self)
 

@@ -1,7 +1,8 @@
 """What a change of SQL, or of a dbt project, would do to what is recorded."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import msgspec
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
@@ -11,6 +12,8 @@ from collector.api.routes.sql import SqlSetting, refuse_if_long
 from collector.queries import lineage
 from collector.queries.check import Project, Question, check
 from model.check.markdown import as_markdown
+from model.dbt.artifacts import Config
+from model.dbt.settings import Settings, settings_of
 from model.errors import InvalidError
 from model.output.check import Check
 
@@ -29,6 +32,15 @@ class DbtProject(Body):
     inputs: list[str] = Field([], description="The tables of its sources and seeds.")
     seeds: dict[str, list[str]] = Field({}, description="For a seed's table, the columns that its file has.")
     invocation: str | None = Field(None, alias="invocationId", description="The manifest's, which models may hold.")
+    configs: dict[str, dict[str, Any]] = Field({}, description="For a model's or a seed's table, its `config`.")
+    checksums: dict[str, str] = Field({}, description="For a seed's table, the manifest's checksum of its file.")
+
+    def settings(self) -> dict[str, Settings]:
+        try:
+            configs = msgspec.convert(self.configs, dict[str, Config])
+        except msgspec.ValidationError as error:
+            raise InvalidError(f"`configs` holds what is no configuration of dbt: {error}") from None
+        return {table: settings_of(config, self.checksums.get(table)) for table, config in configs.items()}
 
 
 class CheckRequest(SqlSetting):
@@ -43,7 +55,7 @@ class CheckRequest(SqlSetting):
         models = [(model.table, model.sql, model.language) for model in dbt.models] if (dbt := self.dbt) else []
         for text in ("".join(scripts), *(code or "" for _, code, _ in models)):
             refuse_if_long(request, text)
-        project = Project(dbt.name, models, dbt.inputs, dbt.seeds, dbt.invocation) if dbt else None
+        project = Project(dbt.name, models, dbt.inputs, dbt.seeds, dbt.invocation, dbt.settings()) if dbt else None
         return Question(self.dialect, self.namespace, self.database, scripts, self.target, project)
 
 
