@@ -13,7 +13,7 @@ from model.check.formulas import Column, Definition, Formula, Rows, Star, opaque
 from model.check.queries import Queries
 from model.check.writes import definition_of
 from model.datasets.mapping import Table
-from model.datasets.names import Name
+from model.datasets.names import Name, is_path
 from model.sql.alterations import ColumnChange, column_changes
 from model.sql.parsing import Parsed
 from model.sql.script import Script
@@ -186,7 +186,8 @@ class Drafts:
             draft.is_scratch = True
             if len(draft.writes) == 1 and not draft.altered:
                 return draft.writes[0].definition
-        formula = Formula(ascii(found.name).lower(), written=found.name.name)
+        spelled = ascii(found.name)
+        formula = Formula(spelled if is_path(found.name) else spelled.lower(), written=found.name.name)
         star = Star(formula, found.name, is_open=found.partial or not found.columns)
         earlier = self.earlier_names.get(found.name, {})
         columns = (Column(column, star.column(earlier.get(column.lower(), column))) for column in found.columns)

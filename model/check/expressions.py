@@ -16,8 +16,19 @@ _SYMMETRIC = (exp.EQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Mul)
 _PLUS_JOINS_TEXTS = frozenset({"", "fabric", "redshift", "tsql"})
 _ONE_TEXT_TYPE = frozenset({"duckdb", "postgres", "snowflake"})
 # The texts in these are keywords or names, whose case does not count.
-_CASELESS = (exp.Anonymous, exp.AnonymousAggFunc, exp.DataType, exp.Identifier, exp.Var, exp.Window, exp.WindowSpec)
+_CASELESS = (
+    exp.Anonymous,
+    exp.AnonymousAggFunc,
+    exp.DataType,
+    exp.Identifier,
+    exp.Struct,
+    exp.Var,
+    exp.Window,
+    exp.WindowSpec,
+)
 _IN_ANY_ORDER = (exp.Avg, exp.Count, exp.Max, exp.Min, exp.Sum)
+
+Aliased = list[tuple[str, Definition]]
 
 
 @dataclass
@@ -26,7 +37,7 @@ class Scope:
 
     outer: "Scope | None" = None
     ctes: dict[str, Definition] = field(default_factory=dict)
-    tables: list[tuple[str, Definition]] = field(default_factory=list)
+    tables: Aliased = field(default_factory=list)
     # The tables side by side, with the rows that the clauses so far have left.
     row: Definition = field(default_factory=Definition)
     aliases: dict[str, exp.Expr] = field(default_factory=dict)
@@ -61,10 +72,12 @@ class Expressions:
         if isinstance(node, exp.Paren | exp.Alias):
             return self.formula(node.this, scope)
         if isinstance(node, exp.Column | exp.Star):
-            return self._column(node, scope)
+            column = self._column(node, scope)
+            return Formula("(+)", [column]) if node.args.get("join_mark") else column
         if isinstance(node, exp.Query | exp.Table):
-            rows = self._read(node, scope)
-            return rows.rows.formula if isinstance(node.parent, exp.Exists) else rows.formula
+            return self._subquery(node, scope)
+        if isinstance(node, exp.Columns | exp.PositionalColumn):
+            return Formula("picked", [self.whole(node, scope), *scope.row.visible, *scope.row.labels])
         if isinstance(node, exp.Case | exp.If):
             return self._choice(node, scope)
         if isinstance(node, exp.Connector):
@@ -72,6 +85,14 @@ class Expressions:
         if word := self._as_a_word(node):
             return Formula(word)
         return self._operation(node, scope) or self.whole(node, scope)
+
+    def _subquery(self, node: exp.Expr, scope: Scope) -> Formula:
+        """An array keeps the order of its rows, and a struct or a document the names of its columns."""
+        query = self._read(node, scope)
+        if isinstance(node.parent, exp.Exists):
+            return query.rows.formula
+        is_named = any(map(node.unnest().args.get, ("kind", "for_")))
+        return Formula("subquery", [query.formula, *query.rows.order, *(query.labels if is_named else ())])
 
     def _as_a_word(self, node: exp.Expr) -> str | None:
         match node:
@@ -81,8 +102,9 @@ class Expressions:
                 return f"unit {node.name.lower().removesuffix('s')}"
             case exp.Literal() if spellings := node.meta.get(SPELLINGS):
                 return f"format {spellings}"
-            case exp.Identifier() if not (isinstance(node.parent, exp.Dot) and node.arg_key == "expression"):
-                return _as_a_parameter(node)
+            case exp.Identifier():
+                is_member = isinstance(node.parent, exp.Dot) and node.arg_key == "expression"
+                return f"member {node.name}" if is_member else _as_a_parameter(node)
         return None
 
     def _operation(self, node: exp.Expr, scope: Scope) -> Formula | None:
@@ -92,6 +114,9 @@ class Expressions:
             return [self.formula(part, scope) for part in parts]
 
         match node:
+            # `<> ANY` is the opposite of `= ALL`, not of `= ANY`.
+            case exp.Binary() if _is_quantified(node.expression):
+                return None
             case _ if isinstance(node, _SYMMETRIC) or (
                 type(node) is exp.Add and self._dialect not in _PLUS_JOINS_TEXTS
             ):
@@ -132,6 +157,8 @@ class Expressions:
             arguments = _window_arguments(node)
         if isinstance(node, exp.Identifier):
             arguments = {"this": node.this}
+        if isinstance(node, exp.Struct):  # A plain column gives a member its name.
+            arguments["names"] = [entry.name for entry in node.expressions if isinstance(entry, exp.Column)]
         inputs = [
             Formula(role, self._values(node, value, scope), unordered=_is_a_set(node, role))
             for role, value in sorted(arguments.items())
@@ -149,18 +176,25 @@ class Expressions:
 
     def _values(self, node: exp.Expr, value: object, scope: Scope) -> Iterator[Formula]:
         for item in value if isinstance(value, list) else [value]:
-            if isinstance(item, exp.Expr):
+            if isinstance(item, exp.Alias):  # As in `xmlforest(a AS b)`, the name is part of the value.
+                yield self.whole(item, scope)
+            elif isinstance(item, exp.Expr):
                 yield self.formula(item, scope)
             else:
                 yield Formula(str(item).lower() if isinstance(node, _CASELESS) else str(item))
 
+    def is_rownum(self, column: exp.Expr) -> bool:
+        return self._dialect == "oracle" and column.name.lower() == "rownum"
+
     def _column(self, node: exp.Expr, scope: Scope) -> Formula:
+        if self.is_rownum(node):
+            return Formula("rownum", over=[scope.row.rows.formula, *scope.row.rows.order])
         parts = [part.name for part in node.parts] if isinstance(node, exp.Column) else ["*"]
         split = next((at for at in range(len(parts) - 1, 0, -1) if scope.table(parts[at - 1])), 0)
         table = scope.table(parts[split - 1]) if split else None
         if parts[split] == "*":
-            columns = (table or scope.row).visible
-            return Formula("*", [*columns, *(self.whole(star, scope) for star in node.find_all(exp.Star))])
+            row, stars = table or scope.row, (self.whole(star, scope) for star in node.find_all(exp.Star))
+            return Formula("*", [*row.visible, *row.labels, *stars])
         found = self.column_of(table, parts[split]) if table else self._unqualified(parts[0], scope)
         for member in parts[split + 1 :]:
             found = Formula(f"member {member}", [found])
@@ -182,7 +216,7 @@ class Expressions:
             return one_of([found for found in (column, aliased) if found]) or Formula("")
         outer = next((s.row for s in scope.outwards() if name.lower() in s.row.by_name), None)
         if (table := scope.table(name)) and not outer:  # A whole row, as in `to_json(o)`.
-            return Formula("row", table.visible)
+            return Formula("row", [*table.visible, *table.labels])
         if outer and scope.row.is_open:
             return Formula("one of", [self.column_of(scope.row, name), self.column_of(outer, name)])
         return self.column_of(outer or scope.row, name)
@@ -211,13 +245,15 @@ class Expressions:
 def note_format_spellings(tree: exp.Expr, text: str, dialect: str) -> None:
     """SQLGlot reads dates' formats into one notation, in which Java's `YYYY` and `yyyy` are the same. They are not."""
     formats = [literal for literal in tree.find_all(exp.Literal) if literal.arg_key == "format"]
-    texts = {"".join(found) for found in _QUOTED.findall(text)} if formats else ()
+    texts = ["".join(found) for found in _QUOTED.findall(text)] if formats else ()
     grammar, spellings = Dialect.get_or_raise(dialect), defaultdict(list)
-    for written in sorted(texts):
+    for written in texts:
         if read := grammar.format_time(exp.Literal.string(written)):
             spellings[read.name.replace("strict", "")].append(written)
     for literal in formats:
-        literal.meta[SPELLINGS] = spellings[literal.name.replace("strict", "")]
+        # Which of several spellings is whose cannot be told, so then all count, in their order.
+        used = spellings[literal.name.replace("strict", "")]
+        literal.meta[SPELLINGS] = used if len(set(used)) > 1 else used[:1]
 
 
 def _as_a_parameter(name: exp.Expr) -> str | None:
@@ -228,6 +264,11 @@ def _as_a_parameter(name: exp.Expr) -> str | None:
             return f"parameter {names.index(name.name.lower())}, {level} levels up"
         function, level = outer, level + 1
     return None
+
+
+def _is_quantified(node: exp.Expr | None) -> bool:
+    is_call = isinstance(node, exp.Anonymous) and node.name.lower() in ("all", "some")
+    return is_call or isinstance(node, exp.Any | exp.All)
 
 
 def conjuncts(clause: exp.Expr | None) -> list[exp.Expr]:

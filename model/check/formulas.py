@@ -168,6 +168,11 @@ class Definition:
         ]
 
     @property
+    def labels(self) -> list[Formula]:
+        """The names of its columns, for where they become part of a value."""
+        return [Formula(column.name.lower()) for column in self.columns]
+
+    @property
     def is_open(self) -> bool:
         return any(star.is_open for star in self.stars)
 

@@ -1,13 +1,15 @@
 """From a query to its definition, in which no CTE or alias has left a trace."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from sqlglot import Dialect, exp
 
 from model import deadline
-from model.check.expressions import Expressions, Scope, conjuncts
+from model.check.expressions import Aliased, Expressions, Scope, conjuncts
 from model.check.formulas import Column, Definition, Formula, Rows, Star, opaque
 from model.sql.queries import RECURSIVE_UNASKED, in_written_order, is_from_item, is_named
 
@@ -18,6 +20,12 @@ _OF_A_SELECT = (
     *("cluster", "distribute", "format", "hint", "into", "locks", "options", "sort", *_ORDERING),
 )
 _OF_A_TABLE = ("alias", "catalog", "db", "hints", "joins", "laterals", "pivots", "this", *_ORDERING)
+# Functions that give many rows, and that SQLGlot does not know to.
+_RETURNS_A_SET = re.compile(
+    r"jsonb?_(?:array_elements|each|object_keys|to_recordset|populate_recordset|path_query)(?:_text|_tz)?"
+    r"|regexp_(?:matches|split_to_table)|string_to_table|generate_subscripts|each|skeys|svals|st_dump\w*|stack",
+    re.IGNORECASE,
+)
 
 
 class Tables(Protocol):
@@ -58,7 +66,7 @@ class Queries:
             if may_recur and isinstance(cte.this.unnest(), exp.Union) and _names(cte.this, name):
                 scope.ctes[name] = opaque(Formula("recursion"))
                 rows = self.read(cte.this, scope).named(cte.alias_column_names)
-                whole = Formula("recursive", [rows.formula, *(Formula(column.name.lower()) for column in rows.columns)])
+                whole = Formula("recursive", [rows.formula, *rows.labels])
                 columns = tuple(Column(column.name, Star(whole).column(column.name)) for column in rows.columns)
                 scope.ctes[name] = replace(opaque(whole, rows.rows.origins), slots=columns or (Star(whole),))
             else:
@@ -83,22 +91,22 @@ class Queries:
         origins = frozenset[bytes]().union(*(branch.rows.origins for branch in branches))
         is_union, names = isinstance(node, exp.Union), branches[0].columns
 
-        def stacked(parts: Iterator[Formula]) -> Formula:
-            placed = (part.within(branch.rows.formula) for part, branch in zip(parts, branches, strict=True))
-            return Formula(operator, placed, unordered=is_union)
+        def stacked(parts: Iterable[Formula], places: Iterable[Formula]) -> Formula:
+            return Formula(operator, map(Formula.within, parts, places), unordered=is_union)
 
         widths = {len(branch.columns) for branch in branches}
         if any(branch.is_open for branch in branches) or len(widths) > 1 or node.args.get("by_name"):
-            labels = (Formula(column.name.lower()) for branch in branches for column in branch.columns)
+            labels = (label for branch in branches for label in branch.labels)
             whole = Formula(operator, [*(branch.formula for branch in branches), *labels], written=operator)
             return opaque(whole, origins)
+        rows, marks = [branch.rows.formula for branch in branches], _marks(branches)
         columns = tuple(
-            column._replace(formula=stacked(branch.columns[place].formula for branch in branches))
+            column._replace(formula=stacked((branch.columns[place].formula for branch in branches), marks))
             for place, column in enumerate(names)
         )
         # Only UNION ALL keeps a row whatever its values are.
         values = [] if operator == "UNION ALL" else [Formula("on", (c.formula for c in columns), unordered=True)]
-        table = Formula(operator, [stacked(b.rows.formula for b in branches), *values], written=operator)
+        table = Formula(operator, [stacked(rows, rows), *values], written=operator)
         return Definition(columns, Rows.of(table, origins))
 
     def _select(self, node: exp.Select, scope: Scope) -> Definition:
@@ -126,7 +134,9 @@ class Queries:
     def filter(self, clause: exp.Expr | None, scope: Scope) -> None:
         kept = (part for part in conjuncts(clause) if not self._ignores(part))
         filters = [formula for part in kept for formula in self.expressions.conditions(part, scope)]
-        _change_rows(scope, scope.row.rows.where(filters))
+        rows = scope.row.rows.where(filters)
+        takes_first = clause and any(map(self.expressions.is_rownum, clause.find_all(exp.Column)))
+        _change_rows(scope, rows.then(Formula("first")) if takes_first else rows)
 
     def _group(self, node: exp.Select, scope: Scope) -> None:
         group = node.args.get("group")
@@ -142,6 +152,7 @@ class Queries:
             # ROLLUP, CUBE and GROUPING SETS may hold positions too.
             if group and (any(v for role, v in group.args.items() if role != "expressions") or _has_sets(group)):
                 keys += [self.expressions.whole(group, scope), *listed.visible]
+                scope.row, scope.tables = _or_null(scope.row, scope.tables, Formula("totals"))
         keys = [key for key in keys if not isinstance(key.written, exp.Literal)] or keys  # A constant splits no group.
         scope.ungrouped = scope.row.rows
         step = Formula("group", {key.key: key for key in keys}.values(), unordered=True, written=group or "aggregated")
@@ -167,6 +178,8 @@ class Queries:
 
     def _limited(self, node: exp.Expr, result: Definition, scope: Scope) -> Definition:
         rows, order = result.rows, self._order(node, result, scope)
+        if (ordering := node.args.get("order")) and ordering.find(exp.WithFill):
+            rows = rows.then(Formula("filled", order, written=ordering))
         for clause in filter(None, map(node.args.get, ("offset", "limit"))):
             rows = rows.then(Formula("first", [self.expressions.formula(clause, scope).shown_as(clause), *order]))
         return Definition(result.slots, replace(rows, order=order))
@@ -188,7 +201,7 @@ class Queries:
             else:
                 yield self._column(entry, place, scope)
             # A function such as explode() makes rows, wherever it stands.
-            for generator in entry.find_all(exp.UDTF, exp.Explode, exp.GenerateSeries):
+            for generator in filter(_makes_rows, entry.walk()):
                 if generator.parent_select is node and not isinstance(generator.parent, exp.In):
                     _change_rows(scope, scope.row.rows.where([self.expressions.entry(generator, scope)]))
 
@@ -258,10 +271,10 @@ class Queries:
             kept = left.rows.filters if join.side == "LEFT" else ()
             rows = (replace(left.rows, filters=()) if kept else left.rows).then(step).where(kept)
             rows = replace(rows, origins=rows.origins | right.rows.origins)
-        if join.side in ("LEFT", "FULL"):
-            right, scope.tables[count:] = _or_null(right), [(n, _or_null(t)) for n, t in scope.tables[count:]]
-        if join.side in ("RIGHT", "FULL"):
-            left, scope.tables[:count] = _or_null(left), [(n, _or_null(t)) for n, t in scope.tables[:count]]
+            if join.side in ("LEFT", "FULL"):
+                right, scope.tables[count:] = _or_null(right, scope.tables[count:], Formula("right of", [step]))
+            if join.side in ("RIGHT", "FULL"):
+                left, scope.tables[:count] = _or_null(left, scope.tables[:count], Formula("left of", [step]))
         shared = [Column(name, _shared(pair, join.side)) for name, pair in pairs.items()]
         slots = left.slots if join.kind in ("SEMI", "ANTI") else left.slots + right.slots
         scope.row = Definition((*shared, *_slots_without(slots, {name.lower() for name in names})), rows)
@@ -286,17 +299,18 @@ class Queries:
         table = Definition(table.slots, rows).named(node.alias_column_names)
         for pivot in node.args.get("pivots") or ():
             inside = Scope(scope, scope.ctes, [(node.alias_or_name.lower(), table)], table)
-            labels = [Formula(column.name.lower()) for column in table.columns]
-            whole = Formula("pivot", [table.formula, self.expressions.whole(pivot, inside, ["alias"]), *labels])
+            whole = Formula("pivot", [table.formula, self.expressions.whole(pivot, inside, ["alias"]), *table.labels])
             table = opaque(whole.shown_as(pivot), table.rows.origins).named(pivot.alias_column_names)
         return table
 
     def _generated(self, node: exp.Expr, scope: Scope) -> Definition:
         """UNNEST, LATERAL or a table function."""
         whole = self.expressions.whole(node, scope, ("alias", "joins", "laterals")).shown_as(node)
+        if (alias := node.args.get("alias")) and (declared := list(alias.find_all(exp.ColumnDef))):
+            # As with `json_to_record`, the list says which members are read, and as what.
+            whole = Formula("as", [whole, *(self.expressions.whole(column, scope) for column in declared)])
         if isinstance(node.this, exp.Query):
-            names = self.read(node.this, scope).columns
-            whole = Formula("lateral", [whole, *(Formula(column.name.lower()) for column in names)])
+            whole = Formula("lateral", [whole, *self.read(node.this, scope).labels])
         return opaque(whole).named(node.alias_column_names)
 
 
@@ -323,14 +337,17 @@ def _apart(table: Definition, scope: Scope) -> Definition:
     return Definition(slots, replace(table.rows, tables=tables, filters=filters))
 
 
-def _or_null(table: Definition) -> Definition:
-    """An outer join makes nulls, so `coalesce(a, 0)` before it is not `coalesce(a, 0)` after it."""
-    place = Formula("outer join")
-    slots = (
-        slot if isinstance(slot, Star) or slot.formula.stored else slot._replace(formula=slot.formula.within(place))
-        for slot in table.slots
-    )
-    return Definition(tuple(slots), table.rows)
+def _or_null(row: Definition, tables: Aliased, step: Formula) -> tuple[Definition, Aliased]:
+    """An outer join or a ROLLUP makes nulls, so `coalesce(a, 0)` before it is not `coalesce(a, 0)` after it."""
+
+    def after(table: Definition) -> Definition:
+        slots = (
+            slot if isinstance(slot, Star) or slot.formula.stored else slot._replace(formula=slot.formula.within(step))
+            for slot in table.slots
+        )
+        return Definition(tuple(slots), table.rows)
+
+    return after(row), [(alias, after(table)) for alias, table in tables]
 
 
 def _shared(pair: list[Formula], side: str) -> Formula:
@@ -347,6 +364,23 @@ def _kind_of(join: exp.Join) -> str:
 def _operator(node: exp.Expr) -> str:
     words = [node.text("side"), node.text("kind"), node.key, "" if node.args.get("distinct") else "all"]
     return " ".join(filter(None, [*words, "by name" if node.args.get("by_name") else ""])).upper()
+
+
+def _marks(branches: list[Definition]) -> list[Formula]:
+    """What tells a branch from the others in any order: its rows, and among equals the first columns that differ."""
+    marks = [branch.rows.formula for branch in branches]
+    for columns in zip(*(branch.columns for branch in branches), strict=True):
+        pairs, values = list(zip(marks, columns, strict=True)), defaultdict(set)
+        for mark, column in pairs:
+            values[mark.key].add(column.formula.key)
+        marks = [Formula("with", [mark, c.formula]) if len(values[mark.key]) > 1 else mark for mark, c in pairs]
+    return marks
+
+
+def _makes_rows(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return bool(_RETURNS_A_SET.fullmatch(node.name))
+    return isinstance(node, exp.UDTF | exp.Explode | exp.GenerateSeries)
 
 
 def _is_bare(node: exp.Expr) -> bool:

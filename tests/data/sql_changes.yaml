@@ -302,3 +302,119 @@ a new constant, and a name twice:
     - SELECT status, 'EUR' AS currency, sum(amount) AS total FROM orders GROUP BY 1, 2
   differs:
     SELECT status, sum(amount) AS total, count(*) AS total FROM orders GROUP BY 1: total expression
+
+branches over the same rows:
+  recorded: SELECT 'in' AS side, amount AS v FROM orders UNION ALL SELECT 'out', -amount FROM orders
+  same:
+    - SELECT 'out' AS side, -amount AS v FROM orders UNION ALL SELECT 'in', amount FROM orders
+    - SELECT 'in' AS side, amount AS v, id FROM orders UNION ALL SELECT 'out', -amount, customer_id FROM orders
+  differs:
+    SELECT 'in' AS side, -amount AS v FROM orders UNION ALL SELECT 'out', amount FROM orders: v expression
+
+flags from two outer joins:
+  recorded: |
+    SELECT o.id, a.f FROM orders o LEFT JOIN (SELECT id, 1 f FROM customers) a ON a.id = o.id
+    LEFT JOIN (SELECT id, 1 f FROM refunds) b ON b.id = o.id WHERE b.f IS NULL
+  same:
+    - |
+      WITH c AS (SELECT id, 1 AS seen FROM customers), r AS (SELECT id, 1 AS back FROM refunds)
+      SELECT o.id, seen AS f FROM orders o LEFT JOIN c ON c.id = o.id LEFT JOIN r ON r.id = o.id WHERE back IS NULL
+  differs:
+    ? |
+      SELECT o.id, b.f FROM orders o LEFT JOIN (SELECT id, 1 f FROM customers) a ON a.id = o.id
+      LEFT JOIN (SELECT id, 1 f FROM refunds) b ON b.id = o.id WHERE b.f IS NULL
+    : f expression
+    ? |
+      SELECT o.id, a.f FROM orders o LEFT JOIN (SELECT id, 1 f FROM customers) a ON a.id = o.id
+      LEFT JOIN (SELECT id, 1 f FROM refunds) b ON b.id = o.id WHERE a.f IS NULL
+    : rows
+
+flags from both sides of a full join:
+  recorded: SELECT a.f FROM (SELECT id, 1 f FROM orders) a FULL JOIN (SELECT id, 1 f FROM customers) b USING (id)
+  differs:
+    SELECT b.f FROM (SELECT id, 1 f FROM orders) a FULL JOIN (SELECT id, 1 f FROM customers) b USING (id): f expression
+
+before and after a rollup:
+  recorded: SELECT c FROM (SELECT status, coalesce(status, '-') c FROM orders) o GROUP BY ROLLUP (status, c)
+  same:
+    - WITH x AS (SELECT status, coalesce(status, '-') d FROM orders) SELECT d AS c FROM x GROUP BY ROLLUP (status, d)
+  differs:
+    SELECT coalesce(status, '-') c FROM (SELECT status, coalesce(status, '-') c FROM orders) o GROUP BY ROLLUP (status, o.c):
+      c expression
+
+new columns that make rows:
+  recorded: SELECT id FROM orders
+  same:
+    - SELECT id, jsonb_array_length(status::jsonb) AS n FROM orders
+  differs:
+    SELECT id, jsonb_array_elements_text(status::jsonb) AS n FROM orders: rows
+    SELECT id, trim(regexp_split_to_table(status, ',')) AS n FROM orders: rows
+
+any and all:
+  recorded: SELECT id FROM orders WHERE id <> ALL (SELECT id FROM customers) AND status <> ANY (ARRAY['a', 'b'])
+  differs:
+    SELECT id FROM orders WHERE NOT id = ALL (SELECT id FROM customers) AND status <> ANY (ARRAY['a', 'b']): rows
+    SELECT id FROM orders WHERE id <> ALL (SELECT id FROM customers) AND NOT status = ANY (ARRAY['a', 'b']): rows
+
+names in a document:
+  recorded: SELECT to_json(o) AS j, xmlforest(1 AS a) AS x FROM (SELECT id AS k FROM orders) o
+  same:
+    - SELECT to_json(p) AS j, xmlforest(1 AS a) AS x FROM (SELECT id AS k FROM orders) p
+  differs:
+    SELECT to_json(o) AS j, xmlforest(1 AS b) AS x FROM (SELECT id AS n FROM orders) o: j expression, x expression
+
+names in a struct:
+  dialect: bigquery
+  recorded: SELECT STRUCT(k) AS s, (SELECT AS STRUCT 1 AS a) AS q FROM (SELECT id AS k FROM orders)
+  differs:
+    SELECT STRUCT(n) AS s, (SELECT AS STRUCT 1 AS b) AS q FROM (SELECT id AS n FROM orders):
+      s expression, s.k dropped, q expression
+
+the order of an array:
+  recorded: SELECT ARRAY(SELECT id FROM orders ORDER BY day) AS ids
+  differs:
+    SELECT ARRAY(SELECT id FROM orders ORDER BY day DESC) AS ids: ids expression
+
+the labels of an unpivot:
+  dialect: bigquery
+  recorded: SELECT k, v FROM orders UNPIVOT (v FOR k IN (id AS 'a', amount AS 'b'))
+  differs:
+    SELECT k, v FROM orders UNPIVOT (v FOR k IN (id AS 'b', amount AS 'a')): rows, k expression, v expression
+
+the types of a record:
+  recorded: SELECT u.a FROM orders, json_to_record(status::json) AS u(a numeric)
+  same:
+    - SELECT r.a FROM orders, json_to_record(status::json) AS r(a NUMERIC)
+  differs:
+    SELECT u.a FROM orders, json_to_record(status::json) AS u(a int): rows, a expression
+
+columns by place or pattern:
+  dialect: duckdb
+  recorded: "SELECT #1 AS a, greatest(*COLUMNS('x.*')) AS b FROM (SELECT id AS x1, amount AS x2 FROM orders)"
+  differs:
+    "SELECT #1 AS a, greatest(*COLUMNS('x.*')) AS b FROM (SELECT day AS x1, amount AS x2 FROM orders)":
+      a expression, b expression
+
+outer joins in Oracle:
+  dialect: oracle
+  recorded: SELECT o.id FROM orders o, customers c WHERE c.id (+) = o.id
+  differs:
+    SELECT o.id FROM orders o, customers c WHERE c.id = o.id: rows
+
+the first rows in Oracle:
+  dialect: oracle
+  recorded: SELECT id FROM (SELECT * FROM orders ORDER BY day) WHERE ROWNUM < 9
+  differs:
+    SELECT id FROM (SELECT * FROM orders ORDER BY day DESC) WHERE ROWNUM < 9: rows
+
+an order that fills gaps:
+  dialect: clickhouse
+  recorded: SELECT day FROM orders ORDER BY day
+  differs:
+    SELECT day FROM orders ORDER BY day WITH FILL: rows
+
+two spellings of a format:
+  dialect: spark
+  recorded: SELECT date_format(day, 'yyyy') AS a, date_format(day, 'YYYY') AS b FROM orders
+  differs:
+    SELECT date_format(day, 'YYYY') AS a, date_format(day, 'yyyy') AS b FROM orders: a expression, b expression
