@@ -1,6 +1,6 @@
 # Each group has the SELECT that is recorded for the table `t`, and rewrites of it.
 # Those under `same` are no change. Each of the others is followed by what differs: `column kind`, or `rows`.
-# The tables that are known are in test_check.py. The dialect is postgres unless it is given. Model-labelled.
+# The tables that are known are in support/warehouse.py. The dialect is postgres unless it is given. Model-labelled.
 
 plain:
   recorded: SELECT id, amount * 2 AS twice, 'EUR' AS currency FROM orders WHERE amount > 0 AND status IN ('a', 'b')
