@@ -9,22 +9,22 @@ import msgspec
 
 from collector.journal.reader import JournalReader
 from collector.queries.context import QueryContext
+from collector.queries.onlookers import onlookers
 from collector.queries.runs import runs_in
 from collector.queries.scripts import table_finder
-from graph.read.runs import RunFilter
 from model.check.records import Writer
-from model.check.verdict import Onlooker
 from model.datasets.mapping import Table
 from model.datasets.names import Name, name_key, plain
 from model.datasets.schemas import type_text
 from model.dbt.settings import Settings, recorded_settings
 from model.dbt.statements import model_select
 from model.events.facets import Facet, value_of
+from model.lineage.onlookers import Onlooker
 from model.lineage.views import Standing
 from model.runs.run import Run
 
-# Jobs that only read a table are looked for among so many of its runs, and a script's statements among its writes.
-LATEST_RUNS = 200
+# A script's statements are looked for among so many of a table's writes.
+LATEST_WRITES = 200
 SAMPLES = 20
 
 
@@ -125,7 +125,7 @@ class StoredRecords:
     def _of_one_script(self, writes: list[Standing]) -> list[Standing]:
         """The latest write and its siblings, in the order in which they ran."""
         parents = [
-            row and row.parent for row in (self.context.stores.runs.find(w.order[2]) for w in writes[:LATEST_RUNS])
+            row and row.parent for row in (self.context.stores.runs.find(w.order[2]) for w in writes[:LATEST_WRITES])
         ]
         siblings = [write for write, parent in zip(writes, parents, strict=False) if parent and parent == parents[0]]
         return siblings[::-1] or writes[:1]
@@ -168,28 +168,11 @@ class StoredRecords:
     def _code_in_graph(self, write: Standing) -> tuple[tuple[str, ...], str | None]:
         """A reader has no journal. The graph has a job's latest SQL, which is the write's only if no run came after."""
         latest = self.context.stores.runs.latest([name_key(write.job)]).values() if write.job else ()
-        facet = self._sql_facet(write.job) if write.job and all(run.id == write.run for run in latest) else {}
+        facet = self.catalog.sql_of(write.job) if write.job and all(run.id == write.run for run in latest) else {}
         return (facet["query"],) if facet else (), facet.get("dialect")
 
-    def _sql_facet(self, job: Name) -> dict[str, str]:
-        facet = found[2].get("sql") if (found := self.catalog.job(job)) else None
-        return facet if isinstance(facet, dict) and isinstance(facet.get("query"), str) else {}
-
     def _onlookers(self, name: Name) -> list[Onlooker]:
-        """dbt's tests are left out, since they change with their model."""
-        stores = self.context.stores
-        runs = stores.runs.matching(RunFilter(dataset=name_key(name)), LATEST_RUNS) if self.table(name) else []
-        wrote = {write.run for write in stores.past.writes_of([run.id for run in runs])}
-        latest = {run.job: run.id for run in reversed(runs)}
-        jobs = self.catalog.job_names(job for job, run in latest.items() if run not in wrote)
-        writing = {run.parent for run in runs if run.parent and run.id in wrote}
-        beside_writes = {jobs.get(run.job) for run in runs if run.parent in writing}
-        live = {job: self._integration(job) for job in sorted(set(jobs.values()).difference(self.catalog.retired()))}
-        return [
-            Onlooker(job, self._sql_facet(job).get("query"), integration == "SPARK" and job in beside_writes)
-            for job, integration in live.items()
-            if integration != "DBT"
-        ]
+        return onlookers(self.context, name) if self.table(name) else []
 
     def models_beyond(self, project: str, tables: Iterable[Name]) -> list[Name]:
         """The tables that a dbt project is recorded to build, in the namespace of these and not among them.

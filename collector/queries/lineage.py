@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from collector.projector.state import store
 from collector.queries.context import QueryContext
+from collector.queries.onlookers import onlookers
 from model.datasets.names import Name, Node, name_key, plain
 from model.errors import InvalidError
 from model.lineage import impact as impacts
@@ -105,6 +106,16 @@ def trace(context: QueryContext, start: Node, walk: Walk) -> Trace:
 
 def of_run(context: QueryContext, identifier: str) -> Graph:
     return _with_lookalikes(context, walks.everything(*context.about_run(identifier, context.stores.views.of_run)))
+
+
+def impact_of_changing(context: QueryContext, start: Node, depth: int, limit: int) -> Impact:
+    """With a doubt for each job that may use it, and whose results go to no place that is known."""
+    answer = impact(context, [start], depth, limit)
+    jobs = (each.job for each in onlookers(context, start[0]) if each.uses(start) is not False)
+    for job in dict.fromkeys(f"the job {j.name}" if context.scope.allows(j.namespace) else "a job" for j in jobs):
+        reason = f"{job} reads this table, and reports nothing that it writes"
+        answer["doubts"].append({"kind": "gap", "reason": reason, "at": column_ref(start[0], None)})
+    return answer
 
 
 def impact(context: QueryContext, starts: Sequence[Node], depth: int, limit: int, view: View | None = None) -> Impact:

@@ -148,6 +148,11 @@ class Catalog:
         inputs, outputs = (sorted(read_card(card).name for card in cards) for cards in row[3:])
         return read_job_card(row[0]), bool(row[1]), msgspec.json.decode(row[2]), inputs, outputs
 
+    def sql_of(self, job: Name) -> dict[str, str]:
+        """Its latest `sql` facet, if that holds a query."""
+        facet = found[2].get("sql") if (found := self.job(job)) else None
+        return facet if isinstance(facet, dict) and isinstance(facet.get("query"), str) else {}
+
     def jobs(self, listing: Listing) -> list[tuple[tuple[str, int], JobCard, bool]]:
         rows = self._database.rows(_JOBS, **listing._asdict())
         return [((name, key), read_job_card(card), bool(retired)) for name, key, card, retired in rows]

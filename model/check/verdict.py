@@ -1,39 +1,17 @@
 """Weighs each difference by what it reaches."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from model.check.records import Difference, Findings
 from model.datasets.names import Name, Node
+from model.lineage.onlookers import Onlooker
 from model.output.answers import ColumnRef, node_of, ref
 from model.output.check import CheckDoubt, CheckedChange, Verdict
 from model.output.lineage import Affected, Impact
 
 WORST_FIRST: tuple[Verdict, ...] = get_args(Verdict)
-# What reads a temporary view has lineage of its own.
-_DEFINES = re.compile(r"\s*(?:create|cache)\b", re.IGNORECASE)
 _UNTOLD = "a job that writes nothing reads this table, and does not say which columns"
-
-
-class Onlooker(NamedTuple):
-    """A job that reads a table and writes nothing, as a report does. No edge leads to it.
-
-    It `prepares` if its Spark application goes on to write from the table. Spark reports inferring a schema so.
-    """
-
-    job: Name
-    sql: str | None
-    prepares: bool = False
-
-    def uses(self, column: str | None) -> bool | None:
-        """Whether it uses a column's values, or any rows. None if that cannot be told."""
-        if _DEFINES.match(self.sql) if self.sql else self.prepares:
-            return False
-        if column is None:
-            return True
-        named = rf"(?<!\w){re.escape(column)}(?!\w)|(?:select|distinct|[,.])\s*\*"
-        return bool(re.search(named, self.sql, re.IGNORECASE)) if self.sql else None
 
 
 class Judgement(NamedTuple):
@@ -73,8 +51,8 @@ def _breaks(difference: Difference) -> bool:
 
 def _readers(difference: Difference, onlookers: list[Onlooker]) -> dict[Name, bool]:
     """The jobs that a difference may hurt, each with whether that is sure. All of them need the table to be there."""
-    column = difference.node[1]
-    uses = {each.job: (column is None and difference.is_removal) or each.uses(column) for each in onlookers}
+    is_gone = difference.node[1] is None and difference.is_removal
+    uses = {each.job: is_gone or each.uses(difference.node) for each in onlookers}
     return {job: bool(used) for job, used in uses.items() if used is not False}
 
 
@@ -108,7 +86,7 @@ def _users(reach: Impact, start: Node, removed: set[Node]) -> list[Affected]:
 
 
 def _is_used(reach: Impact, start: Node, removed: set[Node], onlookers: list[Onlooker]) -> bool:
-    may_be_read = any(onlooker.uses(start[1]) is not False for onlooker in onlookers)
+    may_be_read = any(onlooker.uses(start) is not False for onlooker in onlookers)
     return may_be_read or bool(_users(reach, start, removed) or reach["exposures"] or reach["doubts"])
 
 

@@ -146,6 +146,13 @@ def test_a_reader_that_sends_no_sql_may_use_any_column(collector, check):
     assert check("ALTER TABLE ops.features ADD age int")["verdict"] == "safe"
     assert check("ALTER TABLE ops.staged DROP ltv")["changes"][0]["readers"] == []
 
+    def doubts(table):
+        answer = collector.get("/impact", namespace=DBT, name=f"shop.ops.{table}", column="ltv")
+        return [doubt["reason"] for doubt in answer["doubts"] if "reports nothing" in doubt["reason"]]
+
+    assert doubts("features") == ["the job train.collect reads this table, and reports nothing that it writes"]
+    assert doubts("staged") == []
+
 
 def test_impact_fails_on_an_exposure_and_on_a_doubt(terminal):
     said = terminal("impact country_revenue.revenue --fail-on value", 3)

@@ -97,4 +97,6 @@ def get_impact(
     """What a change to a dataset or column would reach, and whom to tell."""
     within(request, depth=depth, nodes=limit)
     start = Name(namespace, name)
-    return answer(request, lambda a: lineage.impact(a, [lineage.start_at(a, start, column)], depth, limit), format)
+    return answer(
+        request, lambda a: lineage.impact_of_changing(a, lineage.start_at(a, start, column), depth, limit), format
+    )
