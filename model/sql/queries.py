@@ -15,6 +15,7 @@ from model.sql.relations import (
     FILTER,
     GROUP_BY,
     JOIN,
+    LITERAL,
     PICK,
     SORT,
     TRANSFORMATION,
@@ -140,14 +141,17 @@ class Queries:
         while isinstance(operations[-1].this, exp.SetOperation) and not operations[-1].this.args.get("with_"):
             operations.append(operations[-1].this)
         rows = self.read(operations[-1].this, scope)
+        # Only UNION ALL keeps a row whatever its values are.
+        compared = {GROUP_BY: LITERAL, FILTER: LITERAL}
         for operation in reversed(operations):
             other = self.read(operation.expression, scope)
-            if isinstance(operation, exp.Except):
-                influence = rows.influence | other.influence | all_of(other.slots).through(FILTER).traces
-                rows = Relation(rows.slots, influence, rows.sources | other.sources)
-            else:
-                rows = stacked(rows, other, bool(operation.args.get("by_name")))
-        return rows
+            both = stacked(rows, other, bool(operation.args.get("by_name")))
+            if not isinstance(operation, exp.Union) or operation.args.get("distinct"):
+                step = GROUP_BY if isinstance(operation, exp.Union) else FILTER
+                compared[step] = blend([compared[step], all_of((*rows.slots, *other.slots))])
+            rows = both.with_slots(rows.slots) if isinstance(operation, exp.Except) else both
+        influence = rows.influence.union(*(values.through(step).traces for step, values in compared.items()))
+        return Relation(rows.slots, influence, rows.sources)
 
     def _sorted(self, node: exp.Expr, rows: Relation, outer: Scope) -> Relation:
         scope = Scope(outer)
@@ -178,6 +182,8 @@ class Queries:
         scope.alias_rank = "first"
         if (distinct := node.args.get("distinct")) and (keys := distinct.args.get("on")):
             self._keys(keys.expressions, slots, scope, GROUP_BY)
+        elif distinct:
+            scope.influence |= all_of(slots).through(GROUP_BY).traces
         self._order(node, slots, scope)
         return scope.result(slots)
 

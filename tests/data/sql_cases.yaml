@@ -224,8 +224,25 @@ union and except:
     read (a) <- x, y, z
     a <- x.a IDENTITY
     a <- y.b IDENTITY
-    * <- x.a SORT
-    * <- y.b SORT
+    * <- x.a FILTER+SORT
+    * <- y.b FILTER+SORT
+    * <- z.c FILTER
+a column that only keeps rows apart:
+  sql: SELECT count(*) AS n FROM (SELECT DISTINCT a FROM x UNION ALL SELECT b FROM y)
+  facts: |
+    read (n) <- x, y
+    * <- x.a GROUP_BY
+    n ? literal
+a union without all, and an intersection:
+  sql: SELECT a FROM ((SELECT a, b FROM x UNION SELECT a, b FROM y) INTERSECT SELECT 1, c FROM z)
+  facts: |
+    read (a) <- x, y, z
+    a <- x.a IDENTITY
+    a <- y.a IDENTITY
+    * <- x.a FILTER+GROUP_BY
+    * <- x.b FILTER+GROUP_BY
+    * <- y.a FILTER+GROUP_BY
+    * <- y.b FILTER+GROUP_BY
     * <- z.c FILTER
 union of unknown stars:
   sql: SELECT a FROM (SELECT * FROM x UNION ALL SELECT * FROM y)
