@@ -167,7 +167,8 @@ class _Carrier:
         tainted = None if column == ANY_COLUMN else column
         flows, gaps = indexed.out_of.get((source, root_of(tainted)), []), indexed.gaps(card)
         flows = [flow for flow in flows if tainted is None or overlap(flow.source_column.lower(), tainted)]
-        if not (indexed.mapping.flows or gaps) or any(flow.column is None for flow in flows):
+        chooses_rows = any(flow.column is None for flow in flows) or indexed.hides_influence_of(source, tainted)
+        if chooses_rows or not (indexed.mapping.flows or gaps):
             return {ANY_COLUMN}
         unknown = (
             ANY_COLUMN if gap.column == UNNAMED else gap.column for gap in gaps if gap.may_come_from(source, tainted)

@@ -34,6 +34,8 @@ class Reason(StrEnum):
 
 # As a gap's column: those of a write's columns whose very names are unknown.
 UNNAMED = "*"
+# As a gap's column: the choice of rows, where a filter or a join uses a column that could not be placed.
+ROWS = "(rows)"
 
 
 class Flow(Struct, frozen=True, array_like=True):

@@ -88,6 +88,9 @@ class _Spread:
             self._doubt_gap(reach, (target, None), "no column lineage is known here")
         elif not is_fed and (why := next(filter(None, (write.may_miss_uses_of(source) for write in writes)), None)):
             self._doubt_gap(reach, (target, None), why)
+        if column is not None and any(write.hides_influence_of(source, column) for write in writes):
+            yield reach.on((target, None), table.job, _INFLUENCE, possible=True)
+            self._doubt_gap(reach, (target, None), "a filter or join uses a column whose table is not known")
         for gap in gaps:
             if gap.may_come_from(source, column):
                 node = (target, None if gap.column == UNNAMED else card.spelling(gap.column))

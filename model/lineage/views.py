@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from model import deadline
-from model.datasets.mapping import Flow, Gap, Mapping, Origin, joined
+from model.datasets.mapping import ROWS, Flow, Gap, Mapping, Origin, joined
 from model.datasets.names import Name, Node
 from model.datasets.schemas import Spelling
 from model.events.edits import Edit, Place
@@ -121,7 +121,15 @@ class Indexed:
         if not (reason := self.mapping.unexplained):
             return []
         gaps = {gap.column.lower(): gap for gap in (*(Gap(c, reason) for c in columns), *self.mapping.gaps)}
-        return [gap for gap in gaps.values() if gap.partial or not self.explains(gap.column)]
+        return [gap for gap in gaps.values() if gap.column != ROWS and (gap.partial or not self.explains(gap.column))]
+
+    def hides_influence_of(self, source: Name, column: str | None) -> bool:
+        """Whether a column of a source may choose its rows, although no flow says so."""
+        return source in self.sources and any(gap.may_come_from(source, column) for gap in self._row_gaps)
+
+    @cached_property
+    def _row_gaps(self) -> list[Gap]:
+        return [gap for gap in self.mapping.gaps if gap.column == ROWS]
 
 
 class Standing(NamedTuple):

@@ -122,10 +122,13 @@ def unused_columns(view: View, datasets: Sequence[Name]) -> Iterator[Row]:
         if readers := [reader for reader in view.readers(name) if reader != name]:
             edges = view.flows_out_of((name, None))
             used = {edge.structs[0] or edge.source[1] for edge in edges if edge.target != edge.source}
-            certain = all(map(is_explained, readers))
+            certain = all(map(is_explained, readers)) and not view.card(name).exposures
+            writes = [write.mapping for reader in readers for write in view.writes(reader)]
+            doubtful = [write for write in writes if write.hides_influence_of(name, None)]
             for column in view.card(name).columns:
                 if column not in used:
-                    yield {"column": column_ref(name, column), "certain": certain and not view.card(name).exposures}
+                    may_filter = any(write.hides_influence_of(name, column) for write in doubtful)
+                    yield {"column": column_ref(name, column), "certain": certain and not may_filter}
 
 
 def coverage(view: View, datasets: Sequence[Name]) -> Iterator[Row]:

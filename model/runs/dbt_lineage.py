@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from model import sql
 from model.datasets.conventions import within
-from model.datasets.mapping import UNNAMED, Field, Gap, Mapping, Origin, Reason, Table, distinct
+from model.datasets.mapping import ROWS, UNNAMED, Field, Gap, Mapping, Origin, Reason, Table, distinct
 from model.datasets.names import Name
 from model.datasets.schemas import Spelling
 from model.datasets.table_names import dialect_of
@@ -177,6 +177,6 @@ def _with_placed(select: sql.Statement, lenient: sql.Statement) -> sql.Statement
     placed = _unplaced(select) - _unplaced(lenient)
     return replace(
         select,
-        flows=(*select.flows, *(flow for flow in lenient.flows if flow.column in placed)),
+        flows=(*select.flows, *(flow for flow in lenient.flows if (flow.column or ROWS) in placed)),
         gaps=tuple(gap for gap in select.gaps if gap.column not in placed),
     )

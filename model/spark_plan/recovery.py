@@ -8,7 +8,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from model.datasets.mapping import Flow, Gap, Reason, Table, distinct
+from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table, distinct
 from model.datasets.names import Name
 from model.spark_plan.columns import Spelling, written_columns
 from model.spark_plan.lineage import Lineage, Route, Use, combined
@@ -51,7 +51,15 @@ def recover(
     # The listener knows no members, so its edge between two whole structs gives way to those between their members.
     superseded = refined - set(map(_ends, traced))
     flows = _reconciled([flow for flow in reported if _ends(flow) not in superseded], distinct(traced), understood)
-    gaps = _gaps(plan, output.columns or tuple(columns), columns, flows, sources)
+    gaps = list(_gaps(plan, output.columns or tuple(columns), columns, flows, sources))
+    shown = set(map(_ends, flows))
+    suspects = {
+        (table, name)
+        for column, value in (*columns.items(), (None, plan.influence))
+        for table, name in sources.suspects(value, inputs)
+        if not {(table, name.casefold(), None), (table, name.casefold(), column and column.casefold())} & shown
+    }
+    gaps += [Gap(ROWS, Reason.AMBIGUOUS, tuple(sorted(suspects)))] if suspects and columns else []
     return Recovery(flows, tuple(gaps), unsure=not all(naming.is_named(leaf.key) for leaf in plan.leaves))
 
 
@@ -104,6 +112,13 @@ class Sources:
         blinds = frozenset(blind for blind in value.blinds if blind.reason is Reason.OPAQUE)
         uses = {use: route for use, route in value.uses.items() if use.is_direct and use.leaf in self._nameless}
         return Lineage(uses, blinds) if uses or blinds else None
+
+    def suspects(self, value: Lineage, inputs: Sequence[Table]) -> Iterator[tuple[Name, str]]:
+        """The columns that could be behind an influence from a leaf that has no name."""
+        for use in value.uses:
+            if not (use.is_direct or self._naming.is_named(use.leaf)):
+                holders = (table for table in inputs if use.column in self._spelling(table))
+                yield from ((table.name, self._spelled(table, use.column)) for table in holders)
 
     def are_all_known(self, value: Lineage) -> bool:
         return not value.blinds and all(self._tables_behind(use) for use in value.uses)

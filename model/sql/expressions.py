@@ -17,6 +17,7 @@ from model.sql.relations import (
     PICK,
     SORT,
     TRANSFORMATION,
+    UNPLACED,
     WINDOW,
     Field,
     Relation,
@@ -92,7 +93,7 @@ class Expressions:
             if (used := self._leaf(node, scope)) is None:
                 pending += [(child, outer.after(inner)) for child, inner in _operands(node)]
             elif outer == SORT:  # Also the order within an aggregate: sorts influence the whole output.
-                scope.influence |= used.through(outer, text).traces
+                scope.influence |= used.as_influence(outer, text)
             else:
                 found.append(used.through(outer, text))
         return blend(found)
@@ -103,7 +104,7 @@ class Expressions:
         return list(value.members) or [Rest(besides=value)]
 
     def influence(self, node: exp.Expr, scope: Scope, step: Step) -> None:
-        traces = self.value(node, scope, step).traces
+        traces = self.value(node, scope, step).as_influence(IDENTITY)
         scope.influence |= traces
 
     def text(self, node: exp.Expr) -> str:
@@ -120,7 +121,9 @@ class Expressions:
             return LITERAL if isinstance(node.parent, exp.Count) else all_of(scope.row.slots)
         if isinstance(node, exp.Columns):
             return AMBIGUOUS
-        if isinstance(node, exp.Parameter) and node.this.is_int and self.dialect == "snowflake":
+        if isinstance(node, exp.PositionalColumn) or (
+            isinstance(node, exp.Parameter) and node.this.is_int and self.dialect == "snowflake"
+        ):
             return _at_position(scope.row, node)
         if isinstance(node, exp.Parameter | exp.Placeholder):
             return self._variable(node.name)
@@ -138,7 +141,7 @@ class Expressions:
         if isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
             rows = self.read_query(node.this, scope)
             scope.depend_on(rows)
-            return Value(rows.influence).through(CONDITIONAL)
+            return Value(rows.influence - {UNPLACED}, UNPLACED in rows.influence).through(CONDITIONAL)
         if isinstance(node, exp.Query):
             rows = self.read_query(node, scope)
             scope.depend_on(rows)
@@ -193,7 +196,7 @@ def _is_pseudo_column(column: exp.Column) -> bool:
 
 
 def _at_position(table: Relation, parameter: exp.Expr) -> Value:
-    """Snowflake's `$2`."""
+    """Snowflake's `$2`, or DuckDB's `#2`."""
     place = parameter.this.to_py() if parameter.this.is_int else 0
     return table.fields[place - 1].value if 0 < place <= len(table.fields) and not table.rests else AMBIGUOUS
 

@@ -10,6 +10,7 @@ from model.sql.relations import (
     CONDITIONAL,
     GROUP_BY,
     LITERAL,
+    REPEAT,
     TRANSFORMATION,
     Field,
     Relation,
@@ -29,8 +30,8 @@ def pivoted(source: Source, pivot: exp.Expr, expressions: Expressions, outer: Sc
         return scope.result([Rest(besides=AMBIGUOUS)])
     kept = without(source.relation.slots, _columns_in(*pivot.expressions, *pivot.args["fields"]))
     if pivot.args.get("unpivot"):
-        return scope.result([*kept, *_folded(pivot, expressions, scope)])
-    scope.influence |= all_of(kept).through(GROUP_BY).traces
+        return _unpivoted(kept, _folded(pivot, expressions, scope), scope)
+    scope.influence |= all_of(kept).as_influence(GROUP_BY)
     return scope.result([*kept, *_spread(pivot, expressions, scope)])
 
 
@@ -43,7 +44,7 @@ def pivot_statement(pivot: exp.Expr, expressions: Expressions, scope: Scope) -> 
         kept: list[Slot] = [expressions.field(key, scope) for key in group.expressions]
     else:
         kept = without(scope.row.slots, _columns_in(*keys, *aggregates))
-    scope.influence |= all_of(kept).through(GROUP_BY).traces
+    scope.influence |= all_of(kept).as_influence(GROUP_BY)
     chosen = [expressions.value(key.this if isinstance(key, exp.In) else key, scope, CONDITIONAL) for key in keys]
     values = [expressions.value(aggregate.unalias(), scope) for aggregate in aggregates]
     if len(values) > 1:
@@ -63,7 +64,13 @@ def _unpivot_statement(pivot: exp.Expr, expressions: Expressions, scope: Scope) 
         return scope.result([Rest(besides=AMBIGUOUS)])
     value = blend(expressions.value(column, scope, TRANSFORMATION) for column in columns)
     kept = without(scope.row.slots, _columns_in(*columns))
-    return scope.result([*kept, Field(label, LITERAL), Field(names[0], value)])
+    return _unpivoted(kept, [Field(label, LITERAL), Field(names[0], value)], scope)
+
+
+def _unpivoted(kept: list[Slot], made: list[Slot], scope: Scope) -> Relation:
+    """A null makes no row."""
+    scope.influence |= all_of(made).as_influence(REPEAT)
+    return scope.result([*kept, *made])
 
 
 def _columns_in(*parts: exp.Expr) -> list[str]:

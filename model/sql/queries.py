@@ -17,6 +17,7 @@ from model.sql.relations import (
     JOIN,
     LITERAL,
     PICK,
+    REPEAT,
     SORT,
     TRANSFORMATION,
     Field,
@@ -57,6 +58,7 @@ _NO_ALIASES_IN_SELECT = frozenset(
 _ALIASES_IN_WHERE = frozenset({"clickhouse", "duckdb", "redshift", "snowflake", "sqlite", "teradata"})
 RECURSIVE_UNASKED = frozenset({"fabric", "oracle", "snowflake", "sqlite", "tsql"})
 _ONE_COLUMN = (exp.Unnest, exp.GenerateSeries)
+_GENERATORS = (exp.Explode, exp.ExplodingGenerateSeries, exp.Inline)
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
 # Words, classes, one group of alternatives, and at most two repetitions, neither of them of the group.
 _SIMPLE_PATTERN = re.compile(
@@ -150,7 +152,7 @@ class Queries:
                 step = GROUP_BY if isinstance(operation, exp.Union) else FILTER
                 compared[step] = blend([compared[step], all_of((*rows.slots, *other.slots))])
             rows = both.with_slots(rows.slots) if isinstance(operation, exp.Except) else both
-        influence = rows.influence.union(*(values.through(step).traces for step, values in compared.items()))
+        influence = rows.influence.union(*(values.as_influence(step) for step, values in compared.items()))
         return Relation(rows.slots, influence, rows.sources)
 
     def _sorted(self, node: exp.Expr, rows: Relation, outer: Scope) -> Relation:
@@ -183,7 +185,7 @@ class Queries:
         if (distinct := node.args.get("distinct")) and (keys := distinct.args.get("on")):
             self._keys(keys.expressions, slots, scope, GROUP_BY)
         elif distinct:
-            scope.influence |= all_of(slots).through(GROUP_BY).traces
+            scope.influence |= all_of(slots).as_influence(GROUP_BY)
         self._order(node, slots, scope)
         return scope.result(slots)
 
@@ -206,10 +208,13 @@ class Queries:
     def _keys(self, keys: Sequence[exp.Expr], slots: Sequence[Slot], scope: Scope, step: Step) -> None:
         """Keys are expressions, or positions in the select list."""
         for key in keys:
-            if not key.is_int:
+            if isinstance(key, exp.Var) and key.name.upper() == "ALL":
+                scope.influence |= all_of(slots).as_influence(step)
+            elif not key.is_int:
                 self.expressions.influence(key, scope, step)
-            elif (leading := slots[: max(0, key.to_py())]) and all(isinstance(slot, Field) for slot in leading):
-                scope.influence |= all_of(leading[-1:]).through(step).traces
+            elif leading := slots[: max(0, key.to_py())]:
+                is_placed = all(isinstance(slot, Field) for slot in leading)
+                scope.influence |= (all_of(leading[-1:]) if is_placed else AMBIGUOUS).as_influence(step)
 
     def _select_list(self, entries: Sequence[exp.Expr], scope: Scope) -> list[Slot]:
         slots: list[Slot] = []
@@ -220,6 +225,9 @@ class Queries:
                 )
             if isinstance(entry, exp.Alias) and isinstance(slots[-1], Field):
                 scope.aliases[entry.alias.lower()] = slots[-1]
+            for generator in entry.find_all(*_GENERATORS):
+                if generator.parent_select is entry.parent:
+                    self.expressions.influence(generator, scope, REPEAT)
             _check_width(slots)
         # ORDER BY also knows a plain column by its output name, whichever tables have that name.
         for slot in slots:
@@ -319,7 +327,7 @@ class Queries:
             only(side.known(name) or side.possible(name)) or table.relation.column(name)
             for side, table in ((left, scope.tables[0]), (right, scope.tables[-1]))
         )
-        scope.influence |= blend([first.value, second.value]).through(JOIN, f"USING ({name})").traces
+        scope.influence |= blend([first.value, second.value]).as_influence(JOIN, f"USING ({name})")
         if join.side == "FULL":
             return Field(first.name, blend([first.value, second.value]).through(TRANSFORMATION))
         return second if join.side == "RIGHT" else first
@@ -344,12 +352,14 @@ class Queries:
         if isinstance(node, exp.MatchRecognize):
             return self._matched(node, scope)
         if isinstance(node, exp.Alias | exp.Column):  # ARRAY JOIN
-            return Relation((Field(node.alias_or_name, self.expressions.value(node.unalias(), scope, PICK)),))
+            value = self.expressions.value(node.unalias(), scope, PICK)
+            return Relation((Field(node.alias_or_name, value),), value.as_influence(REPEAT))
         if isinstance(node, exp.Subquery | exp.Values):
             return self.read(node, scope) if isinstance(node, exp.Values) else self._derived(node, scope)
         if isinstance(node.this, exp.Query | exp.Values):
             return self.read(node.this, scope)
-        return Relation(tuple(self._generated(node, scope)))
+        slots = tuple(self._generated(node, scope))
+        return Relation(slots, all_of(slots).as_influence(REPEAT))
 
     def _matched(self, node: exp.Expr, outer: Scope) -> Relation:
         """MATCH_RECOGNIZE, in which each variable of the pattern is a name for the table."""

@@ -45,6 +45,8 @@ JOIN = Step("JOIN")
 FILTER = Step("FILTER")
 GROUP_BY = Step("GROUP_BY")
 SORT = Step("SORT")
+# Making several rows of one, or none, as UNNEST and UNPIVOT do.
+REPEAT = Step("REPEAT")
 
 
 class Trace(NamedTuple):
@@ -54,6 +56,10 @@ class Trace(NamedTuple):
     column: str
     step: Step = IDENTITY
     expression: str = ""
+
+
+# Among what influences rows, it stands for any column that could not be placed.
+UNPLACED = Trace(Name("", ""), "")
 
 
 class Value(Struct, frozen=True):
@@ -74,6 +80,10 @@ class Value(Struct, frozen=True):
             for slot in self.members
         )
         return Value(frozenset(traces), self.is_ambiguous, tuple(members))
+
+    def as_influence(self, step: Step, expression: str = "") -> frozenset[Trace]:
+        traces = self.through(step, expression).traces
+        return traces | {UNPLACED} if self.is_ambiguous else traces
 
     def member(self, name: str) -> "Value":
         """Once a function has had the struct, any of its members may be in any of the result's."""

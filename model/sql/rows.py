@@ -94,7 +94,7 @@ def merged(merge: exp.Expr, schema: Sequence[str], queries: Queries, outer: Scop
     if condition := merge.args.get("on"):
         queries.expressions.influence(condition, both, JOIN)
     for key in merge.args.get("using_cond") or ():
-        both.influence |= blend(side.relation.column(key.name).value for side in (target, source)).through(JOIN).traces
+        both.influence |= blend(side.relation.column(key.name).value for side in (target, source)).as_influence(JOIN)
     slots: list[Slot] = []
     for when in merge.args["whens"].expressions:
         # A row without a match exists on one side only.

@@ -7,13 +7,27 @@ from itertools import chain, count
 from msgspec import structs
 from sqlglot import exp
 
-from model.datasets.mapping import Flow, Gap, Reason, Table, distinct
+from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table, distinct
 from model.sql.alterations import altered, column_changes
 from model.sql.blocks import Surroundings
 from model.sql.changes import change_of, kind_of, static_partition
 from model.sql.parsing import Parsed, dialect_named, not_followed
 from model.sql.queries import Queries
-from model.sql.relations import AMBIGUOUS, FILTER, LITERAL, Field, Relation, Rest, Trace, Value, blend, stacked
+from model.sql.relations import (
+    AMBIGUOUS,
+    FILTER,
+    JOIN,
+    LITERAL,
+    REPEAT,
+    UNPLACED,
+    Field,
+    Relation,
+    Rest,
+    Trace,
+    Value,
+    blend,
+    stacked,
+)
 from model.sql.rows import inserted, merged, targets_of, updated, upserted
 from model.sql.scope import Scope, Source
 from model.sql.statement import Change, FindTable, Statement
@@ -281,13 +295,14 @@ class Script:
     ) -> Statement:
         values = _by_column(rows, target)
         flows = [flow for column, value in values.items() for flow in _flows_into(column, value)]
-        flows += [_flow(trace, None) for trace in sorted(rows.influence)]
+        flows += _influences(rows, flows)
         gaps = [
             Gap(column, Reason.AMBIGUOUS if value.is_ambiguous else Reason.LITERAL, partial=bool(value.traces))
             for column, value in values.items()
             if value.is_ambiguous or not value.traces
         ]
         gaps += [Gap("*", Reason.AMBIGUOUS)] if rows.rests else []
+        gaps += [Gap(ROWS, Reason.AMBIGUOUS)] if UNPLACED in rows.influence else []
         return Statement(
             target.name if target else None,
             change,
@@ -360,6 +375,16 @@ def _flows_into(column: str, value: Value) -> Iterator[Flow]:
     else:
         for name, member in members.fields:
             yield from _flows_into(f"{column}.{name}", member)
+
+
+def _influences(rows: Relation, flows: Sequence[Flow]) -> list[Flow]:
+    """An array that is spread into rows is shown to influence them only if its values go nowhere."""
+    used = {(flow.source, flow.source_column.partition(".")[0]) for flow in flows}
+    return [
+        _flow(trace._replace(step=JOIN) if trace.step == REPEAT else trace, None)
+        for trace in sorted(rows.influence - {UNPLACED})
+        if trace.step != REPEAT or (trace.source, trace.column.partition(".")[0]) not in used
+    ]
 
 
 def _flow(trace: Trace, column: str | None) -> Flow:

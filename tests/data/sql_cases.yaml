@@ -244,6 +244,27 @@ a union without all, and an intersection:
     * <- y.a FILTER+GROUP_BY
     * <- y.b FILTER+GROUP_BY
     * <- z.c FILTER
+a filter on a column of either table:
+  sql: CREATE TEMP VIEW v AS SELECT x.a FROM x, y WHERE b > 0; SELECT a FROM v
+  facts: |
+    read (a) <- x, y
+    a <- x.a IDENTITY
+    (rows) ? ambiguous source
+arrays that only make rows:
+  sql: SELECT a FROM (SELECT a, explode(b) AS e FROM x LATERAL VIEW explode(c) v AS f)
+  facts: |
+    read (a) <- x
+    a <- x.a IDENTITY
+    * <- x.b JOIN
+    * <- x.c JOIN
+columns by place, and all of them:
+  dialect: duckdb
+  sql: "SELECT #2 AS t FROM (SELECT * FROM totals ORDER BY ALL LIMIT 1)"
+  facts: |
+    read (t) <- totals
+    t <- totals.total IDENTITY
+    * <- totals.id SORT
+    * <- totals.total SORT
 union of unknown stars:
   sql: SELECT a FROM (SELECT * FROM x UNION ALL SELECT * FROM y)
   facts: |
@@ -771,6 +792,7 @@ a function that gives rows:
   facts: |
     append t (a)
     a ? ambiguous source
+    (rows) ? ambiguous source
     ! what recent reads is not known
 joins in parentheses under an alias:
   dialect: postgres

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from model.datasets.mapping import Flow, Gap, Reason, Table
+from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table
 from model.datasets.names import Name
 from model.errors import InvalidError
 from model.spark_plan import Recovery, clues_from, operators, parse_plan, recover
@@ -80,6 +80,17 @@ def test_a_false_reported_edge_does_not_name_a_twin() -> None:
 
     assert clues_from(plan, inputs, [true]) == {"jvm:0": inputs[0], "jvm:1": inputs[1]}
     assert clues_from(plan, inputs, [true, false]) == {}
+
+
+def test_a_filter_on_either_twin_leaves_the_rows_in_doubt() -> None:
+    twin = Name("s3://lake", "twin")
+    both = node("Join", read("a", "b"), node("LogicalRelation", output=[column("a", 2), column("b", 3)]))
+    plan = parse_plan(written(select(node("Filter", both, condition=column("b", 3)), alias("x", 9, node("Literal")))))
+    inputs = [Table(SOURCE, (), ("a", "b")), Table(twin, (), ("a", "b"))]
+
+    gaps = recover(plan, Table(TARGET, (), ("x",)), inputs, [], {}).gaps
+
+    assert gaps == (Gap("x", Reason.LITERAL), Gap(ROWS, Reason.AMBIGUOUS, ((SOURCE, "b"), (twin, "b"))))
 
 
 def test_an_edge_of_unknown_type_is_not_repeated() -> None:

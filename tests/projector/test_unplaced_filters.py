@@ -1,0 +1,52 @@
+"""A filter on a column that either of two tables may have, as SQL analysis and dbt meet it."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from model import sql
+from model.datasets.mapping import Table
+from model.datasets.names import Name
+from tests.support.projector import Projected
+
+FILTERED = "SELECT o.id FROM shop.orders o JOIN shop.customers c ON c.id = o.customer WHERE status = 'paid'"
+
+
+def stored(script):
+    statements = sql.analyse(script, "postgres", lambda parts: Table(Name("db", ".".join(parts))))
+    return sql.as_events(statements, Name("jobs", script), datetime(2026, 3, 1, tzinfo=UTC), "postgres", script)
+
+
+def sent_with_its_sql(integration):
+    facets = {"sql": {"query": FILTERED}, "jobType": {"integration": integration, "jobType": "MODEL"}}
+    return [
+        {
+            "eventType": "COMPLETE",
+            "eventTime": "2026-03-01T00:00:00Z",
+            "run": {"runId": "0195500e-0000-7000-8000-000000000001"},
+            "job": {"namespace": "jobs", "name": "paid", "facets": facets},
+            "inputs": [{"namespace": "db", "name": name} for name in ("shop.orders", "shop.customers")],
+            "outputs": [{"namespace": "db", "name": "shop.paid"}],
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [stored(f"CREATE TABLE shop.paid AS {FILTERED}"), sent_with_its_sql("DBT"), sent_with_its_sql("OTHER")],
+    ids=["script", "dbt", "facet"],
+)
+def test_it_is_no_all_clear_and_makes_up_no_column(tmp_path, events):
+    store = Projected(tmp_path)
+    store.send([*events, *stored("CREATE TABLE shop.statuses AS SELECT status FROM shop.orders")])
+
+    answer = store.get("/impact", namespace="db", name="shop.orders", column="status")
+
+    found = [(item["effect"], item["possible"]) for item in answer["items"] if item["name"] == "shop.paid"]
+    assert found == [("influence", True)]
+    assert [(doubt["kind"], doubt["at"]["name"]) for doubt in answer["doubts"]] == [("gap", "shop.paid")]
+    graph = store.get("/graph", namespace="db", name="shop.paid", columns=True, indirect=True)
+    assert ("shop.customers", "status") not in {
+        (e["source"]["name"], e["source"]["column"]) for e in graph["columnEdges"]
+    }
+    assert "(rows)" not in str(graph)
