@@ -41,6 +41,7 @@ _NO_COLUMNS = frozenset(
 )
 # In these, `a.b` is never the member `b` of a column `a`.
 _NO_DOTTED_MEMBERS = frozenset({"fabric", "mysql", "oracle", "postgres", "snowflake", "sqlite", "teradata", "tsql"})
+_ROWS_ARE_VALUES = frozenset({"bigquery", "duckdb", "postgres"})
 
 # Like the Spark listener, take hashes and counts to obscure a value, and encryption not to.
 _MASKS = frozenset(
@@ -179,6 +180,8 @@ class Expressions:
         if len(parts) > 1 and (self.dialect in _NO_DOTTED_MEMBERS or not scope.may_have(first)):
             self.unfollowed[f"{parts[0]} is no table or column of its query"] = None
             return Field(parts[-1], AMBIGUOUS)
+        if self.dialect in _ROWS_ARE_VALUES and (table := _aliased_as(node, scope)):
+            return Field(parts[0], struct_of(table.slots))
         return self._noted(scope.resolve(parts))
 
     def _noted(self, found: Field) -> Field:
@@ -193,6 +196,15 @@ def _is_pseudo_column(column: exp.Column) -> bool:
     name, select = column.name.lower(), column.parent_select
     is_level = name == "level" and select is not None and bool(select.args.get("connect"))
     return (name in _NO_COLUMNS or is_level) and not column.table and not column.this.args.get("quoted")
+
+
+def _aliased_as(column: exp.Column, scope: Scope) -> Relation | None:
+    """In `to_json(o)`, the alias of a table whose columns are not known means its row rather than one of those."""
+    table, select = None if column.table else scope.table([column.name]), column.parent_select
+    if not (table and select and any(rest.tables for rest in table.rests)):
+        return None
+    aliases = (node.alias.lower() for node in select.find_all(exp.Table, exp.Subquery))
+    return table if column.name.lower() in aliases else None
 
 
 def _at_position(table: Relation, parameter: exp.Expr) -> Value:

@@ -20,6 +20,7 @@ from model.sql.relations import (
     REPEAT,
     SORT,
     TRANSFORMATION,
+    UNPLACED,
     Field,
     Relation,
     Rest,
@@ -314,6 +315,7 @@ class Queries:
         names = [key.name for key in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = [column.name for column in left.fields if right.known(column.name)]
+            scope.influence |= {UNPLACED} if left.rests or right.rests else set()
         shared = [self._shared(name, left, right, join, scope) for name in names]
         scope.row = Relation((*shared, *without(scope.row.slots, names))) if shared else scope.row
         for condition in filter(None, map(join.args.get, ("on", "match_condition"))):

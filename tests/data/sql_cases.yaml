@@ -265,6 +265,13 @@ columns by place, and all of them:
     t <- totals.total IDENTITY
     * <- totals.id SORT
     * <- totals.total SORT
+a natural join and a whole row, of unknown columns:
+  dialect: postgres
+  sql: SELECT row_to_json(o) AS j FROM x o NATURAL JOIN y
+  facts: |
+    read (j) <- x, y
+    j ? ambiguous source
+    (rows) ? ambiguous source
 union of unknown stars:
   sql: SELECT a FROM (SELECT * FROM x UNION ALL SELECT * FROM y)
   facts: |
