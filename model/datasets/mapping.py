@@ -1,6 +1,6 @@
 """A mapping says how one dataset is made from others. It is stored once, by content, and runs point at it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -14,6 +14,8 @@ Origin = Literal["reported", "inferred", "plan", "sql", "manual", "declared", "c
 
 # These choose or arrange rows, so they influence a whole output rather than one of its columns.
 WHOLE_DATASET = frozenset({"JOIN", "FILTER", "GROUP_BY", "SORT"})
+# Making several rows of one, or none, as explode() does. No finished flow has this subtype.
+REPEATING = "REPEATING"
 
 
 class Reason(StrEnum):
@@ -130,6 +132,18 @@ def joined(first: Flow, second: Flow) -> Flow:
         expression=first.expression or second.expression,
         function=first.function or second.function,
     )
+
+
+def with_repeats_settled(flows: Sequence[Flow]) -> list[Flow]:
+    """An array that is spread into rows is shown to influence them, as a join does, only if its values go nowhere."""
+
+    def start(flow: Flow) -> tuple[Name, str]:
+        return flow.source, flow.source_column.partition(".")[0]
+
+    others = [flow for flow in flows if flow.subtypes != (REPEATING,)]
+    used = {start(flow) for flow in others if flow.column}
+    repeats = (flow for flow in flows if flow.subtypes == (REPEATING,) and start(flow) not in used)
+    return [*others, *(replace(flow, subtypes=("JOIN",)) for flow in repeats)]
 
 
 def distinct(flows: Iterable[Flow]) -> tuple[Flow, ...]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from model.datasets.mapping import REPEATING
 from model.spark_plan import text
 from model.spark_plan.expressions import Tracer
 from model.spark_plan.lineage import CONSTANT, Lineage, Packing, combined, either, opaque, unknown
@@ -28,7 +29,8 @@ def generate(node: Node, children: list[Relation], tracer: Tracer) -> Relation:
         # Some of the generator's arguments are dropped, but the plan does not say which.
         consumed = {id_of(each["exprId"]) for each in generator if kind_of(each) == "AttributeReference"}
         kept = [column for column in child.columns if column.id not in consumed]
-    return Relation("generate", (*kept, *made), detail=call.label.sql, hidden=child.hidden + child.columns)
+    influence = Lineage(call.uses).through(REPEATING)
+    return Relation("generate", (*kept, *made), influence, call.label.sql, child.hidden + child.columns)
 
 
 def _generated(generator: Tree, call: Lineage, arguments: list[Lineage], width: int) -> list[Lineage]:

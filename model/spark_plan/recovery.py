@@ -8,7 +8,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table, distinct
+from model.datasets.mapping import REPEATING, ROWS, Flow, Gap, Reason, Table, distinct, with_repeats_settled
 from model.datasets.names import Name
 from model.spark_plan.columns import Spelling, written_columns
 from model.spark_plan.lineage import Lineage, Route, Use, combined
@@ -50,7 +50,8 @@ def recover(
     understood = {column.casefold() for column, value in columns.items() if sources.are_all_known(value)}
     # The listener knows no members, so its edge between two whole structs gives way to those between their members.
     superseded = refined - set(map(_ends, traced))
-    flows = _reconciled([flow for flow in reported if _ends(flow) not in superseded], distinct(traced), understood)
+    standing = [flow for flow in reported if _ends(flow) not in superseded]
+    flows = _reconciled(standing, distinct(with_repeats_settled(traced)), understood)
     gaps = list(_gaps(plan, output.columns or tuple(columns), columns, flows, sources))
     shown = set(map(_ends, flows))
     suspects = {
@@ -116,7 +117,7 @@ class Sources:
     def suspects(self, value: Lineage, inputs: Sequence[Table]) -> Iterator[tuple[Name, str]]:
         """The columns that could be behind an influence from a leaf that has no name."""
         for use in value.uses:
-            if not (use.is_direct or self._naming.is_named(use.leaf)):
+            if not (use.is_direct or use.subtype == REPEATING or self._naming.is_named(use.leaf)):
                 holders = (table for table in inputs if use.column in self._spelling(table))
                 yield from ((table.name, self._spelled(table, use.column)) for table in holders)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from model.datasets.mapping import Table
+from model.datasets.mapping import REPEATING, Table
 from model.datasets.names import Name
 
 _DIRECT = ("IDENTITY", "TRANSFORMATION", "AGGREGATION")  # Along a path, a later one outranks an earlier one.
@@ -45,8 +45,7 @@ JOIN = Step("JOIN")
 FILTER = Step("FILTER")
 GROUP_BY = Step("GROUP_BY")
 SORT = Step("SORT")
-# Making several rows of one, or none, as UNNEST and UNPIVOT do.
-REPEAT = Step("REPEAT")
+REPEAT = Step(REPEATING)
 
 
 class Trace(NamedTuple):

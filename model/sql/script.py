@@ -7,7 +7,7 @@ from itertools import chain, count
 from msgspec import structs
 from sqlglot import exp
 
-from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table, distinct
+from model.datasets.mapping import ROWS, Flow, Gap, Reason, Table, distinct, with_repeats_settled
 from model.sql.alterations import altered, column_changes
 from model.sql.blocks import Surroundings
 from model.sql.changes import change_of, kind_of, static_partition
@@ -16,9 +16,7 @@ from model.sql.queries import Queries
 from model.sql.relations import (
     AMBIGUOUS,
     FILTER,
-    JOIN,
     LITERAL,
-    REPEAT,
     UNPLACED,
     Field,
     Relation,
@@ -295,7 +293,7 @@ class Script:
     ) -> Statement:
         values = _by_column(rows, target)
         flows = [flow for column, value in values.items() for flow in _flows_into(column, value)]
-        flows += _influences(rows, flows)
+        flows += [_flow(trace, None) for trace in sorted(rows.influence - {UNPLACED})]
         gaps = [
             Gap(column, Reason.AMBIGUOUS if value.is_ambiguous else Reason.LITERAL, partial=bool(value.traces))
             for column, value in values.items()
@@ -309,7 +307,7 @@ class Script:
             partitions,
             tuple(values),
             tuple(sorted(rows.sources)),
-            distinct(flows),
+            distinct(with_repeats_settled(flows)),
             tuple(gaps),
             self.text,
             defines_table,
@@ -375,16 +373,6 @@ def _flows_into(column: str, value: Value) -> Iterator[Flow]:
     else:
         for name, member in members.fields:
             yield from _flows_into(f"{column}.{name}", member)
-
-
-def _influences(rows: Relation, flows: Sequence[Flow]) -> list[Flow]:
-    """An array that is spread into rows is shown to influence them only if its values go nowhere."""
-    used = {(flow.source, flow.source_column.partition(".")[0]) for flow in flows}
-    return [
-        _flow(trace._replace(step=JOIN) if trace.step == REPEAT else trace, None)
-        for trace in sorted(rows.influence - {UNPLACED})
-        if trace.step != REPEAT or (trace.source, trace.column.partition(".")[0]) not in used
-    ]
 
 
 def _flow(trace: Trace, column: str | None) -> Flow:

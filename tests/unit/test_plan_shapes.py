@@ -93,6 +93,17 @@ def test_a_filter_on_either_twin_leaves_the_rows_in_doubt() -> None:
     assert gaps == (Gap("x", Reason.LITERAL), Gap(ROWS, Reason.AMBIGUOUS, ((SOURCE, "b"), (twin, "b"))))
 
 
+def test_an_exploded_array_influences_the_rows_if_its_values_go_nowhere() -> None:
+    outputs = {"generatorOutput": [column("item", 5)], "unrequiredChildIndex": []}
+    rows = node("Generate", read("a", "b"), generator=node("Explode", column("b", 1)), **outputs)
+
+    def edges_into(name: str, number: int) -> set[tuple[str, str | None, str]]:
+        return edges(recovered(select(rows, column(name, number)), ("a", "b"), (name,)))
+
+    assert edges_into("a", 0) == {("a", "a", "DIRECT"), ("b", None, "INDIRECT")}
+    assert edges_into("item", 5) == {("b", "item", "DIRECT")}
+
+
 def test_an_edge_of_unknown_type_is_not_repeated() -> None:
     recovery = recovered(read("a"), ("A",), ("a",), Flow(SOURCE, "A", "a", "UNKNOWN"))
 
