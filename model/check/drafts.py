@@ -1,6 +1,5 @@
 """Plays statements on paper, and keeps a draft of each table as they would leave it."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -15,6 +14,7 @@ from model.check.writes import definition_of
 from model.datasets.mapping import Table
 from model.datasets.names import Name, is_path
 from model.sql.alterations import ColumnChange, column_changes
+from model.sql.lexing import mentions
 from model.sql.parsing import Parsed
 from model.sql.script import Script
 from model.sql.statement import FindTable, Statement
@@ -40,8 +40,7 @@ class Write(NamedTuple):
 
     def names(self, column: str) -> bool:
         """Whether it fills a column by name."""
-        is_named = re.search(rf"(?<!\w){re.escape(column)}(?!\w)", self.statement.text, re.IGNORECASE)
-        return column.lower() in self.definition.by_name and bool(is_named)
+        return column.lower() in self.definition.by_name and mentions(self.statement.text, column)
 
 
 @dataclass

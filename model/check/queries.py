@@ -11,7 +11,7 @@ from sqlglot import Dialect, exp
 from model import deadline
 from model.check.expressions import Aliased, Expressions, Scope, conjuncts
 from model.check.formulas import Column, Definition, Formula, Rows, Star, opaque
-from model.sql.queries import RECURSIVE_UNASKED, in_written_order, is_from_item, is_named
+from model.sql.queries import RECURSIVE_UNASKED, in_written_order, is_all, is_from_item, is_named
 
 # The clauses that have a rule below, or no bearing on the result. Any other is compared whole.
 _ORDERING = ("limit", "offset", "order", "with_")
@@ -162,7 +162,7 @@ class Queries:
         """An expression, or a position in the select list."""
         if key.is_int and not listed.is_open and 0 < key.to_py() <= len(listed.columns):
             return listed.columns[int(key.name) - 1].formula
-        is_positional = key.is_int or (isinstance(key, exp.Var) and key.name.upper() == "ALL")
+        is_positional = key.is_int or is_all(key)
         formula = self.expressions.formula(key, scope)
         return Formula("place", [formula, *listed.visible]) if is_positional else formula
 

@@ -21,7 +21,7 @@ from model.datasets.table_names import dialect_of, table_among
 from model.errors import InvalidError
 from model.output.check import DoubtKind
 from model.sql.alterations import ColumnChange
-from model.sql.lexing import Source
+from model.sql.lexing import Source, mentions
 from model.sql.parsing import Parsed, dialect_named, explaining_failures, parse
 
 # dbt builds a model under the first of these names, and keeps the old one under the second until it has succeeded.
@@ -128,8 +128,7 @@ class Review:
 
     def _names_reshaped(self, code: str) -> bool:
         """By its text, since not every producer lists all of a model's sources."""
-        names = (re.escape(table.name.rpartition(".")[2]) for table in self._reshaped)
-        return bool(self._reshaped and re.search(rf"(?<!\w)(?:{'|'.join(names)})(?!\w)", code, re.IGNORECASE))
+        return mentions(code, *(table.name.rpartition(".")[2] for table in self._reshaped))
 
     def _play_select(self, table: Table, code: str) -> None:
         statements = parse(code, self.dialect)

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from model.datasets.names import Name, Node
 from model.errors import InvalidError
+from model.sql.lexing import mentions
 from model.sql.parsing import explaining_failures, parse
 
 # What reads a temporary view has lineage of its own.
@@ -31,15 +32,11 @@ class Onlooker(NamedTuple):
             return True
         if not self.sql:
             return None
-        if _names(self.sql, column.partition(".")[0]):
+        if mentions(self.sql, column.partition(".")[0]):
             return True
         # Through a view, the column may go by any name.
-        is_direct = _names(self.sql, re.split(r"[./]", table.name)[-1])
+        is_direct = mentions(self.sql, re.split(r"[./]", table.name)[-1])
         return _takes_unnamed_columns(self.sql, self.dialect) if is_direct else None
-
-
-def _names(sql: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE))
 
 
 @lru_cache(maxsize=64)

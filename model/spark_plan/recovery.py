@@ -53,15 +53,22 @@ def recover(
     standing = [flow for flow in reported if _ends(flow) not in superseded]
     flows = _reconciled(standing, distinct(with_repeats_settled(traced)), understood)
     gaps = list(_gaps(plan, output.columns or tuple(columns), columns, flows, sources))
+    if columns and (suspects := _unshown_influences(plan, columns, flows, inputs, sources)):
+        gaps.append(Gap(ROWS, Reason.AMBIGUOUS, tuple(sorted(suspects))))
+    return Recovery(flows, tuple(gaps), unsure=not all(naming.is_named(leaf.key) for leaf in plan.leaves))
+
+
+def _unshown_influences(
+    plan: Plan, columns: dict[str, Lineage], flows: Sequence[Flow], inputs: Sequence[Table], sources: "Sources"
+) -> set[tuple[Name, str]]:
+    """The columns of inputs that may steer the rows or a column, and have no edge to either."""
     shown = set(map(_ends, flows))
-    suspects = {
+    return {
         (table, name)
         for column, value in (*columns.items(), (None, plan.influence))
         for table, name in sources.suspects(value, inputs)
         if not {(table, name.casefold(), None), (table, name.casefold(), column and column.casefold())} & shown
     }
-    gaps += [Gap(ROWS, Reason.AMBIGUOUS, tuple(sorted(suspects)))] if suspects and columns else []
-    return Recovery(flows, tuple(gaps), unsure=not all(naming.is_named(leaf.key) for leaf in plan.leaves))
 
 
 def _gaps(

@@ -114,6 +114,11 @@ def has_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDERS.search(text))
 
 
+def mentions(sql: str, *names: str) -> bool:
+    """Whether any of them stands in the text as a whole word, in any case."""
+    return bool(names and re.search(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", sql, re.IGNORECASE))
+
+
 def word_of(token: Token) -> str:
     return "" if token.token_type in _QUOTED else token.text.upper()
 

@@ -209,7 +209,7 @@ class Queries:
     def _keys(self, keys: Sequence[exp.Expr], slots: Sequence[Slot], scope: Scope, step: Step) -> None:
         """Keys are expressions, or positions in the select list."""
         for key in keys:
-            if isinstance(key, exp.Var) and key.name.upper() == "ALL":
+            if is_all(key):
                 scope.influence |= all_of(slots).as_influence(step)
             elif not key.is_int:
                 self.expressions.influence(key, scope, step)
@@ -428,6 +428,11 @@ def in_written_order(node: exp.Expr) -> list[exp.Expr]:
 
 def _position(node: exp.Expr) -> int:
     return next((int(name.meta["start"]) for name in node.find_all(exp.Identifier) if "start" in name.meta), 0)
+
+
+def is_all(key: exp.Expr) -> bool:
+    """As in `ORDER BY ALL`."""
+    return isinstance(key, exp.Var) and key.name.upper() == "ALL"
 
 
 def is_named(node: exp.Expr) -> bool:
