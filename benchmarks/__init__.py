@@ -1,1 +1,1 @@
-"""Measures Upriver against a server that does nothing, in one run. See docs/benchmarks.md."""
+"""Measures Upriver against a server that does nothing, in one run. See docs/reference/benchmarks.md."""

@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the commands' own help: python -m scripts.describe_commands"""
+"""Writes docs/reference/commands.md from the commands' own help: python -m scripts.describe_commands"""
 
 from pathlib import Path
 
@@ -11,4 +11,4 @@ if __name__ == "__main__":
     command = typer.main.get_command(app)
     text = get_docs_for_click(obj=command, ctx=typer.Context(command), name="upriver", title="Commands")
     note = "<!-- Written by scripts/describe_commands.py; change the commands' help instead. -->"
-    (Path(__file__).parent.parent / "docs" / "commands.md").write_text(f"{note}\n{text.strip()}\n")
+    (Path(__file__).parent.parent / "docs" / "reference" / "commands.md").write_text(f"{note}\n{text.strip()}\n")

@@ -310,7 +310,7 @@ def shown_in(page):
 
 @pytest.mark.parametrize(
     "example",
-    [e for page in ("docs/questions.md", "docs/partitions.md", "README.md") for e in shown_in(page)],
+    [e for page in ("docs/guides/questions.md", "docs/reference/partitions.md", "README.md") for e in shown_in(page)],
     ids=lambda lines: lines[0],
 )
 def test_the_manual_shows_real_output(terminal, example):
@@ -321,12 +321,12 @@ def test_the_manual_shows_real_output(terminal, example):
         assert " ".join(part.split()) in printed
 
 
-# The cookbook of docs/graph.md
+# The cookbook of docs/reference/graph.md
 
 
 def recipes():
     """Each query of the manual by the line before it."""
-    text = "".join((ROOT / page).read_text() for page in ("README.md", "docs/graph.md"))
+    text = "".join((ROOT / page).read_text() for page in ("README.md", "docs/reference/graph.md"))
     return dict(re.findall(r"([^\n]+)\n\n```cypher\n(.*?)```", text, re.DOTALL))
 
 
@@ -418,7 +418,7 @@ def test_every_public_node_has_a_caption_and_a_style(collector, cypher):
     address, from_browser = f"{collector.url}/browser.grass", {"Origin": "http://127.0.0.1:7474"}
     assert collector.http.options(address, headers=from_browser).headers["Access-Control-Allow-Headers"] == "*"
     style = collector.http.get(address, headers=from_browser).text
-    for label in set(re.findall(r"\(:(\w+)", (ROOT / "docs/graph.md").read_text())):
+    for label in set(re.findall(r"\(:(\w+)", (ROOT / "docs/reference/graph.md").read_text())):
         assert cypher(f"MATCH (n:{label}) WHERE n.name IS NULL RETURN n") == []
         assert f"node.{label} " in style
     assert 'caption: "{name} {of}"' in style

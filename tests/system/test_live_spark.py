@@ -72,7 +72,7 @@ def test_a_live_job_shows_over_rest_and_in_cypher(tmp_path):
 
 
 def test_functions_that_the_helper_was_not_developed_on(tmp_path):
-    """With `-s`, this prints the figures of docs/whole-row.md."""
+    """With `-s`, this prints the figures of docs/guides/whole-row.md."""
     from tests.support.whole_row import Score, cases_of
 
     read, probed = Score(), Score()

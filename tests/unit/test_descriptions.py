@@ -36,7 +36,7 @@ def test_every_route_has_an_example_that_fits_its_answer(route):
 
 @pytest.mark.parametrize("name", settings.Settings.model_fields)
 def test_every_setting_is_documented(name):
-    assert f"| `{name}` |" in (ROOT / "docs/settings.md").read_text()
+    assert f"| `{name}` |" in (ROOT / "docs/reference/settings.md").read_text()
 
 
 def test_flags_win_over_variables_and_variables_over_the_file(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Batch 1 of docs/whole-row.md. Its functions are only read."""
+"""Batch 1 of docs/guides/whole-row.md. Its functions are only read."""
 
 # They are written as people write jobs, whatever a linter says.
 # ruff: noqa: B905, C408, E501

@@ -1,4 +1,4 @@
-"""Batch 3 of docs/whole-row.md. Its functions are only read, so their libraries need not be installed."""
+"""Batch 3 of docs/guides/whole-row.md. Its functions are only read, so their libraries need not be installed."""
 
 # They are written as people write jobs, whatever a linter says.
 # ruff: noqa: B905, E501, E741, UP031, UP034

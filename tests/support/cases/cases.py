@@ -1,4 +1,4 @@
-"""Small histories with their right answers under docs/rules.md, most reduced from faults that
+"""Small histories with their right answers under docs/reference/rules.md, most reduced from faults that
 users reported against other lineage stores. The answers are model-labelled.
 """
 

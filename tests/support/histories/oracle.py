@@ -1,4 +1,4 @@
-"""What a history means under docs/rules.md: its names, runs, writes and schemas. It shares no code with Upriver."""
+"""The names, runs, writes and schemas of a history under docs/reference/rules.md. It shares no code with Upriver."""
 
 from collections import ChainMap
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The rules of docs/rules.md about time, each as slow and as literal as it can be."""
+"""The rules of docs/reference/rules.md about time, each as slow and as literal as it can be."""
 
 from dataclasses import dataclass, field
 from itertools import product
