@@ -27,17 +27,15 @@ LONGEST_COMMENT = 60_000
 
 
 def as_markdown(check: Check) -> str:
-    doubts = [
-        f"{_code(doubt['at']) + ': ' if doubt['at'] else ''}{_code(doubt['reason'])}" for doubt in check["doubts"]
-    ]
-    unused = [f"{_code(change)} {what_happens(change)}" for change in check["changes"] if change["verdict"] == "safe"]
+    doubts = [f"{code(doubt['at']) + ': ' if doubt['at'] else ''}{code(doubt['reason'])}" for doubt in check["doubts"]]
+    unused = [f"{code(change)} {what_happens(change)}" for change in check["changes"] if change["verdict"] == "safe"]
     blocks = [
         f"## Upriver: {check['verdict']}\n\n{HEADLINES[check['verdict']]}",
-        *(["**Reasons for doubt**\n\n" + _bullets(doubts)] if doubts else []),
+        *(["**Reasons for doubt**\n\n" + bullets(doubts)] if doubts else []),
         *("\n".join(_lines(change)) for change in check["changes"] if change["verdict"] != "safe"),
-        *(["**Changed, and used by nothing**\n\n" + _bullets(unused)] if unused else []),
+        *(["**Changed, and used by nothing**\n\n" + bullets(unused)] if unused else []),
         *(
-            [rests_on(check["basis"], of_readers=bool(check["changes"]), show=_code)]
+            [rests_on(check["basis"], of_readers=bool(check["changes"]), show=code)]
             if check["verdict"] == "safe"
             else []
         ),
@@ -97,15 +95,15 @@ def how_it_reads(reader: Any, show: Callable[[Any], str]) -> str:
 
 
 def _lines(change: CheckedChange) -> Iterator[str]:
-    yield f"### {_code(change)} {what_happens(change)}: {change['verdict'] or 'hidden'}\n"
-    yield from (f"- {label.capitalize()}: {', '.join(_cut(items))}" for label, items in facts(change, _code).items())
+    yield f"### {code(change)} {what_happens(change)}: {change['verdict'] or 'hidden'}\n"
+    yield from (f"- {label.capitalize()}: {', '.join(_cut(items))}" for label, items in facts(change, code).items())
 
 
 def what_happens(change: CheckedChange) -> str:
     return _KINDS.get(change["kind"], "changes")
 
 
-def _bullets(items: Sequence[str]) -> str:
+def bullets(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in _cut(items))
 
 
@@ -113,7 +111,7 @@ def _cut(items: Sequence[str]) -> list[str]:
     return [*items[:MOST_LISTED], *([f"and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else [])]
 
 
-def _code(value: Any) -> str:
+def code(value: Any) -> str:
     """Nothing in a code span is markup. Its fence is longer than any run of backticks in it."""
     text = "".join(character if character.isprintable() else " " for character in as_text(value)[:500]) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
