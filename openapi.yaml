@@ -546,7 +546,14 @@ paths:
       tags:
       - Lineage
       summary: Get Impact
-      description: What a change to a dataset or column would reach, and whom to tell.
+      description: 'What a change to a dataset or column would reach, and whom to tell.
+
+
+        With `wait`, it waits up to five seconds for the events that were acknowledged before it, and as long again for
+
+        those in Kafka. If any is missing, the answer has the doubt `incomplete`. Without `wait` it has that doubt at once,
+
+        and does not look at Kafka. A reader asks its collector, so one without `collector_url` cannot know.'
       operationId: get_impact
       parameters:
       - name: namespace

@@ -43,7 +43,17 @@ def import_target(
     token: Secret = None,
     data: Folder = None,
 ) -> None:
-    """Store a project's lineage, descriptions, tags, owners, exposures and test results."""
+    """Store a project's lineage, descriptions, tags, owners, exposures and test results.
+
+    It reads manifest.json of dbt 1.3 or later, and catalog.json and run_results.json if they are there. Each node that
+    ran becomes a run, with its test results. Every other model has lineage but no run. Jobs are named by dbt's node
+    ids. The filters of `--empty`, `--sample` and a microbatch are taken out of the SQL, and the view of a latest
+    version is a model of its own. Importing the same files again changes nothing.
+
+    The namespace is `postgres://HOST:PORT`, and likewise for Redshift, Trino and ClickHouse;
+    `snowflake://ORGANIZATION-ACCOUNT`; `bigquery`; `databricks://HOST`; `duckdb://PATH`; `mssql://SERVER:PORT`; or
+    `awsathena://athena.REGION.amazonaws.com`.
+    """
     if not namespace.strip() or not job_namespace.strip():
         raise InvalidError("a namespace cannot be empty")
     manifest, catalog, results = read_target(target)

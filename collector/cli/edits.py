@@ -105,7 +105,11 @@ def environment(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """Say which runs are outside production, where no tag does. `*` in a pattern stands for any text."""
+    """Say which runs are outside production, where no tag does. `*` in a pattern stands for any text.
+
+    `--dataset` fits a run if it fits all that the run writes, or else all that it reads. The projector then interprets
+    again every run of the job namespace, or of the store if the edit names none.
+    """
     if not (job_namespace or dataset or user):
         raise InvalidError("say which runs, with --job-namespace, --dataset or --user")
     patterns = {"jobNamespace": job_namespace, "dataset": dataset, "user": user}
@@ -161,7 +165,10 @@ def repaired(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """Record that a dataset no longer holds a run's bad data, where the events do not show it."""
+    """Record that a dataset no longer holds a run's bad data, where the events do not show it.
+
+    Without `--partition` it is the whole table. `upriver edit undo` takes it back.
+    """
     how = {"runId": run, "partitions": partition or [], "at": at}
     _post(url, token, "repaired", reason, lambda c: {"target": c.named("dataset", dataset, namespace), **how})
 

@@ -1,4 +1,8 @@
-"""Tells production from its copies, where a question has to choose."""
+"""Tells production from its copies, where a question has to choose.
+
+If a dbt project is built in several namespaces and no edit tells them apart, the check takes the one that something
+other than dbt feeds, and otherwise asks for a namespace.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice

@@ -1,4 +1,9 @@
-"""Names that may be one dataset. Nothing is joined by guessing; these are only pointed out."""
+"""Names that may be one dataset. Nothing is joined by guessing; these are only pointed out.
+
+Hosts may be one machine if one is a loopback name, if one is an address and the other a name, or if one is the other
+without its domain. So may Kafka brokers that differ only in their number, lists of hosts that overlap, and a host
+called `null` and any other.
+"""
 
 import re
 from collections import defaultdict

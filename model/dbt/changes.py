@@ -1,4 +1,11 @@
-"""dbt's rules for the check: what is no change of a model, and which models a project no longer has."""
+"""dbt's rules for the check: what is no change of a model, and which models a project no longer has.
+
+- A model that is deleted, renamed or made ephemeral is a dropped table. That is safe if its readers in the project
+  compute the same as before, and it has no others.
+- A new model is no change, and the models that read it are compared through it. Another project's is a source.
+- If one side of an incremental model is a first build, the other's filter on the model's own table is left out.
+- A seed's header is compared with its table. A file of over a megabyte can be compared only inside the project.
+"""
 
 import re
 from collections.abc import Collection, Iterable

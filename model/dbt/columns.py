@@ -1,4 +1,8 @@
-"""The columns of a dbt model that its SELECT does not spell out."""
+"""The columns of a dbt model that its SELECT does not spell out.
+
+Where nothing lists a table's columns, a `*` passes on those that the YAML declares and those that models downstream ask
+for by name. Packages put a NULL in the place of a column that a source lacks, so such a declared column is left out.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 

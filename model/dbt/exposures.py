@@ -1,4 +1,11 @@
-"""What uses a project's tables and sends no events: exposures, the semantic layer, functions and hooks."""
+"""What uses a project's tables and sends no events: exposures, the semantic layer, functions and hooks.
+
+- An `exposure` uses every column of its tables, and through a metric or a saved query those of the semantic models.
+- A `semantic_model` uses the columns of its entities, dimensions and measures.
+- A `metric` uses those of its measures, its time dimension and its filters, and a `time_spine` its dates.
+- A `batch` uses the `event_time` of each input.
+- A `hook` or a `function` uses every column of the tables that it reads, as does an expression that does not parse.
+"""
 
 import re
 from collections import defaultdict

@@ -2,6 +2,9 @@
 
 dbt-ol names a source by its label, lists ephemeral models and tests as tables, and leaves out seeds, snapshots and
 whatever lies behind an ephemeral model. The model's SQL knows better. The journal keeps the events as they came.
+
+Where one model reads several sources of a schema whose names and identifiers have nothing in common, the events do not
+tell which is which. The lineage is right, but the sources lack their descriptions until an import.
 """
 
 from collections.abc import Iterable, Sequence

@@ -273,7 +273,11 @@ def encloses(outer: Write, inner: Write, inner_end: int) -> bool:
 
 
 def join_nested_writes(activities: Sequence[Activity]) -> None:
-    """`saveAsTable` and CTAS report twice. Makes each such pair one write: the outer's, with what the inner knows."""
+    """`saveAsTable` and CTAS report twice. Makes each such pair one write: the outer's, with what the inner knows.
+
+    The pair is a finished Spark CREATE and a sibling's write of the same dataset that it encloses. The write has the
+    inner's mode and failure, the outer's job, run and end, and the edges of both.
+    """
     siblings: dict[tuple[str, int], list[tuple[Activity, Write]]] = {}
     for activity in activities:
         for write in activity.writes:

@@ -1,4 +1,8 @@
-"""The tests of a run's `test` facet, which names no dataset."""
+"""The tests of a run's `test` facet, which names no dataset.
+
+Such a test counts for every table that its run read. If that run also writes, or reads nothing, a failure is among its
+warnings.
+"""
 
 from model.events.facets import Assertion, value_of
 from model.runs.run import Run

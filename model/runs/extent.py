@@ -138,7 +138,10 @@ def _replaced(write: Write, evidence: Evidence) -> Part | None:
 
 
 def _replaced_by_option(write: Write, evidence: Evidence) -> Part | None:
-    """No event shows the options of Spark's DataFrame writer, such as `replaceWhere` and `partitionOverwriteMode`."""
+    """No event shows the options of Spark's DataFrame writer, such as `replaceWhere` and `partitionOverwriteMode`.
+
+    Delta's `replaceWhere` is known by its row count, which Delta's other overwrites lack.
+    """
     target = evidence.target
     if not target or target.replaces == "all" or evidence.statements or evidence.format in (None, "iceberg"):
         return None

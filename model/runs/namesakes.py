@@ -1,4 +1,8 @@
-"""Which table a short name in a run's SQL means, where it fits several that the run lists."""
+"""Which table a short name in a run's SQL means, where it fits several that the run lists.
+
+It is the one that the SQL does not also spell out, or else the one that the column lineage names. In the latter case
+the others were not read.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

@@ -96,7 +96,12 @@ def get_impact(
         Query(description="`csv` holds the `items`; `sheet` is CSV too, with owners, exposures, jobs and doubts."),
     ] = "json",
 ) -> Response:
-    """What a change to a dataset or column would reach, and whom to tell."""
+    """What a change to a dataset or column would reach, and whom to tell.
+
+    With `wait`, it waits up to five seconds for the events that were acknowledged before it, and as long again for
+    those in Kafka. If any is missing, the answer has the doubt `incomplete`. Without `wait` it has that doubt at once,
+    and does not look at Kafka. A reader asks its collector, so one without `collector_url` cannot know.
+    """
     within(request, depth=depth, nodes=limit)
     start = Name(namespace, name)
     return answer(
