@@ -9,7 +9,14 @@ paths:
       tags:
       - Ingest
       summary: Post Event
-      description: Stores one event, plain, chunked or gzip, and answers once it is on disk.
+      description: 'Stores one event, plain, chunked or gzip, and answers once it is on disk.
+
+
+        A gateway answers once Kafka has it, and its `duplicate` is always false. It publishes an event that is too large
+
+        for the topic without its Spark plan, and gives 413 if that is not enough, and 403 for an edit. After a 503 the
+
+        event may still have arrived, and sending it again does no harm.'
       operationId: post_event
       requestBody:
         content:
@@ -1242,7 +1249,12 @@ paths:
       tags:
       - Lineage
       summary: Get Graph
-      description: 'The lineage around a dataset or a column: now, `at` a moment, or of every write from `since` to `until`.'
+      description: 'The lineage around a dataset or a column: now, `at` a moment, or of every write from `since` to `until`.
+
+
+        The walk is breadth-first. `depth=N` gives the edges that leave nodes fewer than N datasets from the start.
+
+        `truncated` is true if there is a further edge, or if the walk reached `limit` nodes.'
       operationId: get_graph
       parameters:
       - name: namespace
@@ -4041,7 +4053,12 @@ paths:
       tags:
       - Events
       summary: Get Export
-      description: Stored events as JSON Lines, earliest first, ready for `upriver import` or another collector.
+      description: 'Stored events as JSON Lines, earliest first, ready for `upriver import` or another collector.
+
+
+        For a token that is limited to namespaces, only the graph can tell what is hidden. So the export waits up to ten
+
+        seconds for the graph, gets 503 while there is none, and always counts as `concealed`.'
       operationId: get_export
       parameters:
       - name: run

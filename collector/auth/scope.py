@@ -1,4 +1,14 @@
-"""What a token that is limited to namespaces may see and send."""
+"""What a token that is limited to namespaces may see and send.
+
+Of a hidden thing, no column, member, tag, owner or exposure is named. A hidden lookalike is left out of pages and
+graphs, but impact and the check still cross it as a doubt. A failed test is listed only if both its dataset and its job
+are visible. Lists of runs never show errors.
+
+Of an input outside its namespaces, a sender's read counts, with its version, partitions and statistics. The input's
+schema and symlinks serve only to understand that run, and its other facets are ignored. A file or a mount that leads
+outside joins no names, SQL that changes a table outside is no write, and a `*` from one gives only the columns that the
+event lists. An event with the id of another team's run is stored, and changes nothing.
+"""
 
 import hmac
 import secrets

@@ -31,7 +31,12 @@ def doctor(
     token: Secret = None,
     as_json: Json = False,
 ) -> None:
-    """Check Java, jars, ports, disk, Neo4j, lag, event times and names. Exits with 1 if there is a problem."""
+    """Check Java, jars, ports, disk, Neo4j, lag, event times and names. Exits with 1 if there is a problem.
+
+    It also reports more than 10,000 events that are not yet in the graph, events that were set aside, and background
+    work that keeps failing. For a run that is dated more than a day ahead, and for names that may be one dataset, it
+    prints the `upriver edit` command that mends it.
+    """
     patient = _Patient(all_settings.load(data=data, config=config), url, token)
     checks: dict[str, Callable[[], Verdict]] = {
         "Java": patient.java,

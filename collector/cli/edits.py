@@ -128,7 +128,11 @@ def same(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """Join two datasets, or all datasets of two namespaces. `upriver report lookalikes` suggests which."""
+    """Join two datasets, or all datasets of two namespaces. `upriver report lookalikes` suggests which.
+
+    For namespaces, it also joins the datasets that are reported later. Like `void`, it has every run of those datasets
+    interpreted again, so on a long history the graph takes some seconds to follow.
+    """
 
     def ends(client: Client) -> dict[str, Any]:
         if not (namespace or other_namespace) and any(_is_namespace(client, text) for text in (one, other)):
@@ -150,7 +154,11 @@ def void(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """Take a run and its descendants out of every answer. Their events stay stored."""
+    """Take a run and its descendants out of every answer. Their events stay stored.
+
+    Use it for a test that ran against production's names, or for a run whose wrong clock would make it the latest for
+    years.
+    """
     _post(url, token, "void", reason, lambda _: {"runId": run})
 
 

@@ -26,7 +26,12 @@ def changes(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """What was added, removed or changed in the lineage of a dataset or column since a time."""
+    """What was added, removed or changed in the lineage of a dataset or column since a time.
+
+    An edge is added or removed when it joins or leaves the lineage in view. It has changed if it keeps its ends and
+    gets another job, formula, kind of transformation or masking. A formula that only one of the two times knows is no
+    change, and nor is another date in it.
+    """
     client = Client(url, token)
     query = {"from": earlier, "to": to, "direction": direction, "depth": depth, "indirect": indirect}
     answer = client.get("/graph/diff", **client.place(dataset, column, namespace), **query, format=drawing or "json")

@@ -251,7 +251,19 @@ def report(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """Why a table is wrong, where tagged data went, what to clean up, and how much is explained."""
+    """Why a table is wrong, where tagged data went, what to clean up, and how much is explained.
+
+    `causes` looks at the last 12 writes of each table upstream, for failed or unconfirmed writes, failed tests, and
+    changed schemas and mappings. A jump is twice or half the usual rows, beyond a table's usual growth, and what an
+    incremental model or a snapshot appends is never one. An input is late after one and a half times its usual
+    interval. Another date is no changed formula, and nor is a literal that differs in most runs, or an incremental
+    model's first incremental run. A change that was undone is reported while its data is still there, up to 100 writes
+    back. `--since` drops old findings, and `--until` asks as of then.
+
+    `unused-tables` lists those that no exposure uses and no run has read, or none after `--since`. A row of
+    `unused-columns` is `certain` where impact would have no doubt. `stale` lists the tables that were not written after
+    `--since`, by default a week ago. `heat` counts reads from `--since` to `--until`.
+    """
     client = Client(url, token)
     known = {each["name"]: each for each in client.get("/reports")["items"]}
     if name is None:

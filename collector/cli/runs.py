@@ -30,7 +30,13 @@ def run(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """What a run did: who ran it, its steps, what it read and wrote, and its column lineage."""
+    """What a run did: who ran it, its steps, what it read and wrote, and its column lineage.
+
+    These ids of producers are known: Spark's application id and job group; a Databricks job run; a Dataproc job, batch
+    or session; a Glue job run, if `spark.glue.JOB_RUN_ID` is among `spark.openlineage.capturedProperties`; Airflow's
+    `run_id` and task instance; a dbt invocation; and the job or query id of Flink, Trino, Hive, BigQuery and Snowflake.
+    Where one id names many runs, the latest of those at the top is meant.
+    """
     client = Client(url, token)
     path = client.run_path(run, job_namespace)
     if drawing:
@@ -91,7 +97,11 @@ def diff(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """What changed between two runs or two applications."""
+    """What changed between two runs or two applications.
+
+    It compares column edges, formulas and filters, the commit, inputs and the writes read, schemas, SQL, the engine's
+    version, rows and duration.
+    """
     client = Client(url, token)
     answer = client.get(f"{client.run_path(run, job_namespace)}/diff", against=other or against)
     if as_json:

@@ -43,7 +43,11 @@ def _expiry(text: str) -> int:
 
 @app.command("list")
 def list_tokens(as_json: Json = False, data: DataFolder = None) -> None:
-    """List the tokens, revoked and expired ones too, with the last use of each."""
+    """List the tokens, revoked and expired ones too, with the last use of each.
+
+    The last use is known to the minute. It is kept in a folder beside the tokens' file, and is missing if that place is
+    read-only.
+    """
     fields = ("name", "roles", "namespaces", "created", "expires", "revoked")
     tokens = Tokens(settings.load(data=data).tokens_path)
     rows = [

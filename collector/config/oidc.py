@@ -14,7 +14,11 @@ _WEB_ADDRESS = r"^https?://[\w.\[\]:-]+"
 
 
 class Grant(BaseModel):
-    """What the members of one group may do, or the one user or client whose `sub` claim is `subject`."""
+    """What the members of one group may do, or the one user or client whose `sub` claim is `subject`.
+
+    A grant has a `group` or a `subject`, and `roles`. Without `namespaces` it reaches all of them. Several grants add
+    up role by role, so someone who may read one namespace and send events to another cannot read the second.
+    """
 
     model_config = ConfigDict(extra="forbid")
 

@@ -54,6 +54,18 @@ Limit = Annotated[int, Field(ge=1)]
 
 
 class Webhook(BaseModel):
+    """A few seconds after an event of a kind in `on`, the `url` gets a POST with `id`, `type`, `time`, `runId`, `job`,
+    the `datasets` concerned, the `affected` ones downstream, their `owners`, and the `error`, `testFailures`,
+    `schemaChange` or `mappingChange`. `testFailed` comes once for each test run and table.
+
+    `Upriver-Signature` is `sha256=` and the hex HMAC-SHA256, under the `secret`, of the `Upriver-Timestamp` header, a
+    dot and the body. Anything but a 2xx is retried for a day, at growing intervals and across restarts, so use `id` to
+    drop a repeat. A rebuild fires nothing.
+
+    With the `format` `"slack"` or `"teams"`, the address gets a short message instead, and needs no `secret`. That is
+    the default for `hooks.slack.com`, `*.api.powerplatform.com` and `*.webhook.office.com`.
+    """
+
     model_config = ConfigDict(extra="forbid")
 
     url: Annotated[str, AfterValidator(_is_address)] = Field(pattern=r"^https?://[\w.\[\]:@%-]+([/?]\S*)?$")
@@ -79,7 +91,7 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
     data: Path = Field(DEFAULT_DATA, description="The data folder: journal, tokens and the managed Neo4j.")
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: Port = Field(5000, description="The port to listen on.")
-    demo: bool = Field(False, description="Load an example first.")
+    demo: bool = Field(False, description="Load an example platform at the start.")
     role: Literal["collector", "gateway", "reader"] = Field(
         "collector", description="A gateway only publishes events to Kafka; a reader only answers questions."
     )
@@ -90,14 +102,14 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
     neo4j_heap: str = Field("1g", pattern=r"^\d+[kmgKMG]$", description="The managed Neo4j's heap.")
     neo4j_page_cache: str = Field("512m", pattern=r"^\d+[kmgKMG]$", description="The managed Neo4j's page cache.")
     java: Path | None = Field(
-        None, description="The Java 17 or 21 that runs it. Default: JAVA_HOME, PATH, then our own."
+        None, description="The managed Neo4j's Java 17 or 21. Default: JAVA_HOME, PATH, then Upriver's own."
     )
-    cache: Path | None = Field(None, description="Where its jars are kept. Default: the user's cache folder.")
-    maven_mirror: str | None = Field(None, description="A Maven repository to fetch them from.")
-    neo4j_url: str | None = Field(None, description="Use this Neo4j instead: bolt://, neo4j:// or their +s forms.")
-    neo4j_user: str = Field("neo4j", description="Its user.")
-    neo4j_password: str = Field("", description="Its password.")
-    neo4j_database: str = Field("neo4j", description="Its database.")
+    cache: Path | None = Field(None, description="Where Neo4j's jars are kept. Default: the user's cache folder.")
+    maven_mirror: str | None = Field(None, description="A Maven repository to fetch those jars from.")
+    neo4j_url: str | None = Field(None, description="Your own Neo4j: bolt://, neo4j:// or their +s forms.")
+    neo4j_user: str = Field("neo4j", description="The user to log in to that Neo4j as.")
+    neo4j_password: str = Field("", description="That user's password.")
+    neo4j_database: str = Field("neo4j", description="The database that holds the graph.")
     take_over: bool = Field(False, description="Replace a graph that another data folder left in that database.")
 
     token: str | None = Field(None, description="A first token, with the admin role.")
@@ -107,10 +119,10 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
     allow_anonymous: bool = Field(False, description="Listen beyond loopback although there is no token.")
     allowed_hosts: list[str] = Field([], description="Host names to answer to without tokens, besides loopback's.")
     tls_cert: Path | None = Field(None, description="Serve HTTPS with this PEM certificate chain.")
-    tls_key: Path | None = Field(None, description="Its private key.")
+    tls_key: Path | None = Field(None, description="The certificate's private key.")
 
     kafka: str | None = Field(None, description="Kafka brokers, as HOST:PORT, to consume from or to publish to.")
-    kafka_topic: str = Field("openlineage", description="The topic.")
+    kafka_topic: str = Field("openlineage", description="The topic that holds the events.")
     kafka_options: dict[str, str | int | bool] = Field({}, description="Passed to librdkafka: SASL, TLS, group.id.")
 
     max_body_bytes: Limit = Field(64 * 2**20, description="The largest body, after decompression.")
@@ -121,7 +133,7 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
     max_depth: Limit = Field(1000, description="The largest `depth` of a walk.")
     max_page: Limit = Field(10_000, description="The largest `limit` of a list.")
     max_nodes: Limit = Field(100_000, description="The largest `limit` of a walk.")
-    max_query_seconds: float = Field(30, gt=0, description="How long one question may take.")
+    max_query_seconds: float = Field(30, gt=0, description="How many seconds one question may take.")
 
     retention: Duration | None = Field(None, description="Prune runs older than this, such as 365d, once a day.")
     forget_uses_after: Duration = Field(

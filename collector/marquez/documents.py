@@ -1,4 +1,9 @@
-"""Our answers in Marquez's shapes. Whatever comes from our queries passes the token's scope before it is reshaped."""
+"""Our answers in Marquez's shapes. Whatever comes from our queries passes the token's scope before it is reshaped.
+
+A parent's input and output versions include those of its steps. `createdAt` and `updatedAt` are the times of events,
+and 1970 for what no run has touched. Each namespace that holds datasets is a source, and has no owner. For a limited
+token, the `totalCount` of events looks only one past the page.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -45,6 +45,16 @@ class Datasets(_Rule):
 
 
 class Alias(Datasets):
+    """An alias says that two names are one dataset. Each `*` stands for any text, and carries it to the other name.
+
+    ```toml
+    [[aliases]]
+    namespace = "trino://coordinator:443"
+    name = "hive.*"
+    same_as = { namespace = "hive://metastore:9083", name = "*" }
+    ```
+    """
+
     same_as: Datasets
 
     @model_validator(mode="after")
@@ -61,11 +71,33 @@ class Alias(Datasets):
 
 
 class WriteMode(Datasets):
+    """Where a producer misreports how it writes, set the `mode` of those datasets: `append`, `overwrite` or `unknown`.
+
+    This does not change drops, renames or truncations. Overwrites of partitions need no setting, and with `append` a
+    rerun would never count as a repair.
+
+    ```toml
+    [[write_modes]]
+    namespace = "s3://lake"
+    name = "events/*"
+    mode = "append"
+    ```
+    """
+
     mode: Literal["overwrite", "append", "unknown"]
 
 
 class JobName(_Rule):
-    """Folds dated or per-query job names: what `pattern` matches becomes `replacement`."""
+    r"""A job whose name holds a date or an id looks like a new job at every run.
+
+    What the regular expression `pattern` matches in a job's name is removed, or replaced by `replacement`. With
+    `namespace`, which may hold `*`, it applies only to the jobs there.
+
+    ```toml
+    [[job_names]]
+    pattern = '_\d{4}_\d\d_\d\d'
+    ```
+    """
 
     pattern: re.Pattern[str]
     replacement: str = ""

@@ -11,6 +11,7 @@ from collector.api.description import describe
 from collector.api.routes import ROUTERS, admin
 from collector.config import settings
 from model.errors import InvalidError
+from scripts import describe_settings
 
 ROOT = Path(__file__).parents[2]
 DESCRIPTION = describe(routes())
@@ -34,9 +35,14 @@ def test_every_route_has_an_example_that_fits_its_answer(route):
     assert TypeAdapter(route.response_model or str).validate_python(example) == example
 
 
+def test_the_page_of_settings_is_the_applications():
+    assert describe_settings.PAGE.read_text() == describe_settings.page(), "run `python -m scripts.describe_settings`"
+
+
 @pytest.mark.parametrize("name", settings.Settings.model_fields)
 def test_every_setting_is_documented(name):
-    assert f"| `{name}` |" in (ROOT / "docs/reference/settings.md").read_text()
+    assert settings.Settings.model_fields[name].description
+    assert f"| `{name}` |" in describe_settings.PAGE.read_text()
 
 
 def test_flags_win_over_variables_and_variables_over_the_file(tmp_path, monkeypatch):

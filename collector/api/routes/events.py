@@ -76,7 +76,11 @@ def get_event(request: Request, id: str) -> Response:
     "/export", tags=["Events"], response_class=Response, responses={200: {"content": {"application/x-ndjson": {}}}}
 )
 def get_export(request: Request, filters: Annotated[EventFilters, Depends()]) -> Response:
-    """Stored events as JSON Lines, earliest first, ready for `upriver import` or another collector."""
+    """Stored events as JSON Lines, earliest first, ready for `upriver import` or another collector.
+
+    For a token that is limited to namespaces, only the graph can tell what is hidden. So the export waits up to ten
+    seconds for the graph, gets 503 while there is none, and always counts as `concealed`.
+    """
     context, selection = context_of(request), filters.selection(request)
     omissions = {"concealed": context.scope.limited}
     # This also refuses a limited token during a rebuild. One that begins later cuts the response off.

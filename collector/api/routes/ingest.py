@@ -22,7 +22,12 @@ _EVENT = {"type": "object", "description": "An OpenLineage run, job or dataset e
 
 @router.post("/lineage", tags=["Ingest"], response_model=Receipt, openapi_extra=_takes(_EVENT))
 async def post_event(request: Request) -> Response:
-    """Stores one event, plain, chunked or gzip, and answers once it is on disk."""
+    """Stores one event, plain, chunked or gzip, and answers once it is on disk.
+
+    A gateway answers once Kafka has it, and its `duplicate` is always false. It publishes an event that is too large
+    for the topic without its Spark plan, and gives 413 if that is not enough, and 403 for an edit. After a 503 the
+    event may still have arrived, and sending it again does no harm.
+    """
     token = answering.token_with(request, "ingest")
     return answering.as_json(await answering.intake_of(request).take(await whole_body(request.receive), token))
 

@@ -48,7 +48,11 @@ def get_graph(
     environment: Environment = "production",
     format: GraphFormat = "json",
 ) -> Response:
-    """The lineage around a dataset or a column: now, `at` a moment, or of every write from `since` to `until`."""
+    """The lineage around a dataset or a column: now, `at` a moment, or of every write from `since` to `until`.
+
+    The walk is breadth-first. `depth=N` gives the edges that leave nodes fewer than N datasets from the start.
+    `truncated` is true if there is a further edge, or if the walk reached `limit` nodes.
+    """
     walk = _walk(request, direction, depth, limit, indirect, at, since, until, environment)
 
     def graph(context: QueryContext) -> Graph:

@@ -1,4 +1,9 @@
-"""What stands in the place of a secret."""
+"""What stands in the place of a secret.
+
+The check compares redacted SQL with redacted SQL, so the mask depends on what the text does. A login becomes `***`, and
+to change it is no change. A value that decides the rows keeps six digits of its hash. A code or a word that a column
+such as `token` is compared with is kept.
+"""
 
 import re
 from hashlib import sha256
