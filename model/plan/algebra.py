@@ -77,6 +77,7 @@ class Trait(Flag):
     STRICT = auto()  # It is null if an argument is.
     VOLATILE = auto()  # It may give another value at each call.
     AGGREGATE = auto()  # It takes a group of the nearest `Aggregate` below.
+    COMMUTATIVE = auto()  # As an aggregate, it gives the same in any order of its rows.
     WINDOW = auto()  # It sees all the rows that its operator does.
     SET = auto()  # It may give any number of values, and the row is repeated for each.
 
@@ -213,8 +214,11 @@ class SetOperation(Node, frozen=True):
 
 
 class Sort(Node, frozen=True):
+    """One that `rearranges` gives an order that also depends on the order before it, as a shuffle does."""
+
     input: "Relation"
     keys: tuple[Expression, ...]
+    rearranges: bool = False
 
 
 class Limit(Node, frozen=True):

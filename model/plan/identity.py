@@ -177,7 +177,7 @@ class Identity:
             tests = [test for test in plan.flattened(node.condition, "and") if not self._ignores(test)]
             return [b.where(*terms) for b, terms in self._terms(taken, tests, self._condition)]
         if isinstance(node, plan.Sort):
-            found = self._terms(taken, node.keys)
+            found = ((b, [*keys, b.order] if node.rearranges else keys) for b, keys in self._terms(taken, node.keys))
             return [b._replace(columns={**b.columns, _ORDER: self._noted(Term("order", k), node)}) for b, k in found]
         names, branches = [name for name, _ in node.columns], []
         for branch, terms in self._terms(taken, [value for _, value in node.columns]):
@@ -397,7 +397,7 @@ class Identity:
         term = _applied(node, inputs)
         if node.name == "grouping":  # It tells which keys the branch leaves out.
             term = Term("grouping", [term, *(self._value(each, [], branch) for each in node.arguments)])
-        elif term.operator not in OPERATORS:
+        elif term.operator not in OPERATORS and Trait.COMMUTATIVE not in node.traits:
             term = Term("in order", [term, below.order])
         term = _volatile(term, below) if Trait.VOLATILE in node.traits else term
         if term.operator in scalars.AGGREGATES:
@@ -482,17 +482,17 @@ def _windowed(term: Term, branch: Branch) -> Term:
     kept = [
         p for p in branch.parts if p.operator in SOURCES or not uses_only([p], branch.own, keys.inputs.__contains__)
     ]
-    whole = Term("in order", [term, _UNSORTED if order.inputs else branch.order])
     # Rows with equal values may get different numbers, so it is a function of the row and not just of its columns.
     is_by_value = term.text == "window" and term.inputs[0].operator in scalars.AGGREGATES and not term.inputs[3].inputs
+    whole = Term("in order", [term, _UNSORTED if order.inputs or is_by_value else branch.order])
     used = variables([term])
     row = Term("set", () if used and is_by_value else used or branch.own)
     return Term("window", [_over(branch._replace(parts=tuple(kept)), whole), term, row])
 
 
 def _volatile(term: Term, branch: Branch) -> Term:
-    """One value for each row and each place in the query."""
-    return Term("volatile", [term, variable("call"), Term("set", variables(branch.parts))], "", term.type)
+    """One value for each row and each place in the query. It may follow the rows' order, as a counter does."""
+    return Term("volatile", [term, variable("call"), Term("set", variables(branch.parts)), branch.order], "", term.type)
 
 
 def _is_volatile(branches: Iterable[Branch]) -> bool:

@@ -1,5 +1,6 @@
 """Catalyst's functions as calls of the algebra: what each is named, and how its arguments reach its result."""
 
+import re
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from model.plan import algebra as plan
 from model.plan.algebra import KEYS, PICK, VALUES, Call, Expression, Literal, Member, Record, Step, Trait
 from model.spark_plan import text
-from model.spark_plan.nodes import Node, constant_of, fields_of, type_of, unread
+from model.spark_plan.nodes import Node, constant_of, fields_of, short_name, type_of, unread
 
 Steps = tuple[Step, ...]
 Arguments = tuple[Expression, ...]
@@ -35,6 +36,8 @@ READ: dict[str, Container[str]] = {
     "In": {"value", "list"},
     "If": {"predicate", "trueValue", "falseValue"},
     "CaseWhen": {"branches", "elseValue"},
+    "Uuid": {"randomSeed"},
+    "Shuffle": {"randomSeed"},
     "GetStructField": {"name", "ordinal"},
     "AggregateExpression": {"aggregateFunction", "filter", "isDistinct", "mode"},
     "WindowExpression": {"windowFunction", "windowSpec"},
@@ -46,11 +49,17 @@ TRANSPARENT = frozenset({"Alias", "Empty2Null", "KnownNotNull", "KnownNullable"}
 MASKS = frozenset({"Count", "Crc32", "HiveHash", "Mask", "Md5", "Murmur3Hash", "Sha1", "Sha2", "XxHash64"})
 # Beside these, a function is volatile if it says so, is not Spark's own, or takes no argument.
 VOLATILE = frozenset({"Rand", "Randn", "RandStr", "Shuffle", "Uniform", "Uuid", "CallMethodViaReflection"})
+COMMUTATIVE = frozenset({
+    "BoolAnd", "BoolOr", "Corr", "Count", "CountIf", "CovPopulation", "CovSample", "HyperLogLogPlusPlus", "Median",
+    "Percentile", "StddevPop", "StddevSamp", "VariancePop", "VarianceSamp",
+})  # fmt: skip
 TYPES = {"string": "TEXT", "integer": "INT", "long": "BIGINT", "short": "SMALLINT", "byte": "TINYINT"}
 # Spark prints values of these as people write them. A time without a zone, for one, it prints as a number.
 PLAIN_TYPES = (*TYPES, "boolean", "date", "timestamp", "decimal", "double")
 UNUSED = "unused variable"
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(E[+-]?\d+)?")
+_WIDER = {"INT": ("long", "double"), "BIGINT": ("double",), "DECIMAL": ("double",)}
 _SAME, _PICKED, _MADE = (plan.IDENTITY,), (PICK,), (plan.TRANSFORMATION,)
 _CHOOSES, _IGNORED, _WINDOW = (plan.CONDITIONAL,), Steps(), (plan.WINDOW,)
 # The steps of each argument; the last holds for all further ones. Any other function transforms all its arguments.
@@ -90,7 +99,9 @@ def literal(node: Node) -> Literal:
         return plan.NULL
     if kind.partition("(")[0] not in PLAIN_TYPES:
         return Literal(unread(node))
-    return Literal(str(value).upper() if kind == "boolean" else str(value), TYPES.get(kind) or kind.upper())
+    text = str(value).upper() if kind == "boolean" else str(value)
+    text = repr(float(text)) if kind == "double" and _NUMBER.fullmatch(text) else text  # It may have been masked.
+    return Literal(text, TYPES.get(kind) or kind.upper())
 
 
 def applied(kind: str, node: Node, arguments: Arguments) -> Expression:
@@ -120,19 +131,26 @@ def _steps(kind: str, node: Node, count: int) -> tuple[Steps, ...]:
 def _traits(kind: str, node: Node) -> Trait:
     is_own = node["class"].startswith("org.apache.spark.") and (node["num-children"] or node["class"].endswith("$"))
     says_so = node.get("udfDeterministic") is False or node.get("isDeterministic") is False
-    return Trait.VOLATILE if says_so or not is_own or kind in VOLATILE else Trait.NONE
+    if says_so or not is_own or kind in VOLATILE:
+        return Trait.VOLATILE
+    return Trait.COMMUTATIVE if kind in COMMUTATIVE else Trait.NONE
 
 
-def _cast(node: Node, value: Expression) -> Call:
+def _cast(node: Node, value: Expression) -> Expression:
     """A cast renames members by position, as when a query is inserted into a table."""
     data_type = node.get("dataType")
+    # In SQL text, 0.5 is a decimal and 1 an integer, which Spark then widens as Python's numbers need not be.
+    source = (value.type or "").partition("(")[0] if isinstance(value, Literal) else ""
+    if isinstance(value, Literal) and data_type in _WIDER.get(source, ()):
+        return literal({"value": value.text, "dataType": data_type})
     name = TYPES.get(data_type) or data_type.upper() if isinstance(data_type, str) else unread({"to": data_type})
     step = PICK._replace(renames=tuple([str(field["name"]) for field in fields_of(data_type)]))
     return Call("cast", (value, Literal(name, node.get("timeZoneId"))), ((step,), _IGNORED))
 
 
 def _case(_: Node, *parts: Expression) -> Call:
-    arguments = parts if len(parts) % 2 else (*parts, plan.NULL)
+    is_null = isinstance(last := parts[-1], Call) and last.name == "cast" and last.arguments[0] is plan.NULL
+    arguments = (*parts, plan.NULL) if len(parts) % 2 == 0 else (*parts[:-1], plan.NULL) if is_null else parts
     return Call("case", arguments, (_CHOOSES, _PICKED) * (len(parts) // 2) + (_PICKED,))
 
 
@@ -158,7 +176,10 @@ def _window(_: Node, function: Expression, window: Expression) -> Call:
 
 def _over(node: Node, *parts: Expression) -> Call:
     split = len(node.get("partitionSpec") or ())
-    return Call("over", (Call("set", parts[:split]), Call("order", parts[split:-1]), parts[-1]))
+    keys, order, frame = parts[:split], parts[split:-1], parts[-1]
+    ends = [each.name for each in plan.operands(frame) if isinstance(each, Call)]
+    is_whole = [short_name(end) for end in ends] == ["UnboundedPreceding", "UnboundedFollowing"]
+    return Call("over", (Call("set", keys), Call("order", order), Call("frame") if is_whole and not order else frame))
 
 
 def _lambda(_: Node, body: Expression, *variables: Expression) -> Call:

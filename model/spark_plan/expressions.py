@@ -55,6 +55,7 @@ class Notes(Struct):
     """What the walk learns beside the algebra. References tell more of a column, by its id, than its definition."""
 
     budget: Budget
+    with_dates: bool = False
     qualifiers: dict[str, tuple[str, ...]] = {}
     types: dict[str, Node | str | None] = {}
     referred: set[Attribute] = field(default_factory=set)
@@ -213,7 +214,9 @@ class Reader:
                 return self._reference(node["e"][0])
             case "Literal":
                 self._notes.has_constants = True
-                return Term(calls.literal(node), text.lasting_literal(node, label := text.literal(node)), label)
+                label = text.literal(node)
+                formula = label if self._notes.with_dates else text.lasting_literal(node, label)
+                return Term(calls.literal(node), formula, label)
             case "NamedLambdaVariable":
                 free = plan.Literal(f"variable {len(self._variables)}")
                 return named(self._variables.setdefault(id_of(node["exprId"]), free), text.written(kind, node, []).sql)

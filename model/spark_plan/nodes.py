@@ -23,6 +23,17 @@ HARMLESS = frozenset({
     "sameOrderExpressions", "requiredChildDistributionExpressions", "mutableAggBufferOffset", "inputAggBufferOffset",
     "initialInputBufferOffset",
 })  # fmt: skip
+# What a dry run adds: to a leaf, the datasets that it reads and how; to the user's code or data, a digest of that.
+READ, CODE = "upriver_reads", "upriver_code"
+# Spark prints null for what it cannot serialise. These hold nothing that counts, or what a run's facets say too.
+_MAY_BE_NULL = HARMLESS | {
+    "catalog", "catalogTable", "context", "dataSource", "deltaLog", "deltaTable", "evalMode", "fileFormat", "fileIndex",
+    "hiveTmpPath", "id", "identifier", "ignoredProperties", "locationUri", "mode", "originConstraints", "originStats",
+    "outputPath", "partition", "properties", "relation", "scan", "serializer", "session", "staticPartitions", "stream",
+    "table", "tableSpec", "tahoeFileIndex", "targetFileIndex", "unrequiredChildIndex", "value", "write", "writeOptions",
+}  # fmt: skip
+_WITH_OPTIONS = re.compile(".*(Relation|Command|HiveTable|WriteFiles)")
+_CUT_SHORT = re.compile(r"\.\.\. \d+ more fields\]$")
 # Where these hold numbers, they are the positions of the node's children.
 _CHILDREN = frozenset({"child", "children", "left", "right", "query"})
 _RUN_NUMBER = re.compile(r"#\d+L?|(?<=^_gen_alias)_\d+|(?<=^_common_expr)_\d+")
@@ -69,9 +80,33 @@ def unread(fields: Node, read: Container[str] = (), trees: list[Tree] | None = N
     for key, value in fields.items():
         if key in HARMLESS or value is None or key in read or value is False or value == []:
             continue
+        if key == "name" and CODE in fields:
+            continue
         if key not in _CHILDREN or not isinstance(value[0] if isinstance(value, list) else value, int):
             found.append((key, name_of(fields) if key == "name" and "exprId" in fields else value))
     return "".join([f"\t{key}={_spelled(value, trees)}" for key, value in sorted(found)]) if found else ""
+
+
+def left_out(tree: Tree) -> list[str]:
+    """The parts of a plan that Spark could not print, such as a function's code or the values of a long list."""
+    found: dict[str, None] = {}
+    waiting: list[object] = [tree]
+    while waiting:
+        if isinstance(node := waiting.pop(), list):
+            waiting += node
+        elif isinstance(node, dict):
+            waiting += (value for key, value in node.items() if key not in (READ, "metadata"))
+            if "class" in node and CODE not in node:
+                found |= {f"{kind_of(node)}.{key}": None for key in node if _is_lost(node, key)}
+    return list(found)
+
+
+def _is_lost(node: Node, key: str) -> bool:
+    if isinstance(value := node[key], str):
+        return key not in ("value", "outputColumnNames") and bool(_CUT_SHORT.search(value))
+    return (
+        value is None and key not in _MAY_BE_NULL and not (key == "options" and _WITH_OPTIONS.fullmatch(node["class"]))
+    )
 
 
 def _spelled(value: object, trees: list[Tree] | None) -> str:

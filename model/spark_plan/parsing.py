@@ -11,7 +11,7 @@ from model.errors import InvalidError, TooLargeError
 from model.plan.algebra import KEYS, Query
 from model.plan.lineage import Budget, Tracer, Value
 from model.plan.partitions import limits_of
-from model.spark_plan.expressions import NODE
+from model.spark_plan.expressions import NODE, Notes
 from model.spark_plan.functions import Functions
 from model.spark_plan.nodes import Node, Tree, kind_of
 from model.spark_plan.relations import Leaf, Outline, Term, grouped
@@ -60,15 +60,16 @@ class Plan:
     created: tuple[str, ...]
 
 
-def parse_plan(facet: dict[str, Any], functions: Functions | None = None) -> Plan:
+def parse_plan(facet: dict[str, Any], functions: Functions | None = None, *, with_dates: bool = False) -> Plan:
+    """Unless it is `with_dates`, its formulas leave out what looks like one run's own date or id."""
     try:
         if reason := facet.get("upriverOmitted"):
             raise InvalidError(f"it was not stored, because {reason}")
         if not isinstance(tree := facet.get("plan"), list) or not tree:
             raise InvalidError("the plan facet has no list of nodes under `plan`")
-        return _parsed(tree, functions or {})
+        return _parsed(tree, functions or {}, with_dates)
     except TooLargeError:
-        return _parsed([{"class": TOO_LARGE, "num-children": 0}], {})
+        return _parsed([{"class": TOO_LARGE, "num-children": 0}], {}, with_dates)
     except RecursionError:
         raise InvalidError("the plan is nested too deeply") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -76,9 +77,9 @@ def parse_plan(facet: dict[str, Any], functions: Functions | None = None) -> Pla
         raise InvalidError(f"the plan is not in a form that Spark 3 or 4 writes ({error!r})") from error
 
 
-def _parsed(tree: Tree, functions: Functions) -> Plan:
+def _parsed(tree: Tree, functions: Functions, with_dates: bool) -> Plan:
     budget = Budget(MOST_STEPS)
-    walk, tracer = Walk(functions, budget), Tracer(budget)
+    walk, tracer = Walk(functions, Notes(budget, with_dates)), Tracer(budget)
     root = walk.rows(tree, {}, listed=True, optimised="AsSelect" not in kind_of(tree[0]))
     assert root.outline
     query, notes = root.query, walk.notes

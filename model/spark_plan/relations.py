@@ -60,6 +60,7 @@ class Leaf(Struct, frozen=True):
     `ids` are those of its columns; a DataFrame keeps them for the life of its application. `table` is its name in a
     catalog. A `pruned` leaf shows only the columns in use. The listener's inputs cover only `listed` leaves.
     Spark renumbers a leaf whose query reads the same view elsewhere too, as its `original`.
+    A dry run has `stated` what it reads, and how.
     """
 
     ids: tuple[str, ...]
@@ -68,6 +69,7 @@ class Leaf(Struct, frozen=True):
     pruned: bool = False
     listed: bool = True
     original: str | None = None
+    stated: Node | None = None
 
     @property
     def key(self) -> str:

@@ -14,7 +14,7 @@ from model.plan.algebra import Call, Expression, Query, Relation, marker
 from model.spark_plan import text
 from model.spark_plan.calls import one_of
 from model.spark_plan.expressions import Reader, unknown
-from model.spark_plan.nodes import Node, Tree, constant_of, fields_of, kind_of, unread
+from model.spark_plan.nodes import CODE, Node, Tree, constant_of, fields_of, kind_of, unread
 from model.spark_plan.relations import Output, Rows, Term, named, scope_of, values
 
 Rule = Callable[..., Rows]
@@ -38,23 +38,41 @@ def filter_rows(read: Reader, child: Rows) -> Rows:
 def sort(read: Reader, child: Rows) -> Rows:
     keys = read.terms("order", "sortOrder")
     if read.fields.pop("global", None):
-        return child.over("sort", plan.Sort(child.relation, values(keys)), labels(keys))
+        return child.over(
+            "sort", plan.Sort(child.relation, values(keys), written=f"ORDER BY {labels(keys)}"), labels(keys)
+        )
     # The physical planner also sorts to prepare a join, a window or an aggregate.
     order = values(keys) if kind_of(read.fields) == "Sort" else (marker("order", *values(keys)),)
-    rows = plan.Opaque("sort each partition", (Query(child.relation, order),), step=plan.SORT, keeps_rows=True)
+    rows = plan.Sort(child.relation, (plan.Literal("each partition"), *order), True, written=f"SORT BY {labels(keys)}")
     return child.over("sort", rows, labels(keys))
+
+
+def repartition(read: Reader, child: Rows) -> Rows:
+    """It changes no row, but it does change whatever depends on their order or on their partitions."""
+    rest, others = read.rest()
+    keys = (marker(read.kind + rest, *others),)
+    return child.over("repartition", plan.Sort(child.relation, keys, rearranges=True, written=_shown(read, rest)))
 
 
 def limit(read: Reader, child: Rows) -> Rows:
     counts = read.terms("limitExpr", "offsetExpr")
-    rows = plan.Limit(child.relation, Call(read.kind, values(counts)))
+    rows = plan.Limit(child.relation, Call(read.kind, values(counts)), written=f"LIMIT {labels(counts)}")
     return child.over("limit", rows, labels(counts) or None)
 
 
 def deduplicate(read: Reader, child: Rows) -> Rows:
+    """Of rows with the same keys it keeps the first."""
     keys = read.terms("keys") or [column.term for column in child.columns]
-    rows = plan.Aggregate(child.relation, values(keys) or (unknown(read.kind, child.everything.columns),))
-    return child.over("aggregate", rows, f"DISTINCT {labels(keys)}")
+    detail, compared = f"DISTINCT {labels(keys)}", values(keys) or (unknown(read.kind, child.everything.columns),)
+    rows = plan.Aggregate(child.relation, compared, written=detail)
+
+    def first(column: Output) -> Output:
+        value = Call("first", (column.attribute,), ((plan.IDENTITY,),), plan.Trait.AGGREGATE)
+        return read.redefine(column, replace(column.term, value=value))
+
+    kept = set(values(keys))
+    columns = tuple(column if column.attribute in kept else first(column) for column in child.columns)
+    return Rows("aggregate", read.project(rows, columns, extends=True), columns, detail, child.hidden)
 
 
 def moving(kind: str) -> Rule:
@@ -63,9 +81,13 @@ def moving(kind: str) -> Rule:
     def rule(read: Reader, child: Rows) -> Rows:
         rest, others = read.rest()
         query = Query(child.relation, (marker("by", *others),))
-        return child.over(kind, plan.Opaque(read.kind + rest, (query,), keeps_rows=True))
+        return child.over(kind, plan.Opaque(read.kind + rest, (query,), keeps_rows=True, written=_shown(read, rest)))
 
     return rule
+
+
+def _shown(read: Reader, rest: str) -> str:
+    return f"{read.kind}({', '.join(rest.split())})"
 
 
 def wrapping(*harmless: str) -> Rule:
@@ -85,15 +107,15 @@ def join(read: Reader, left: Rows, right: Rows) -> Rows:
     equalities = [named(Call("=", values(pair)), " = ".join(key.label.sql for key in pair)) for pair in pairs]
     conditions = equalities + read.terms("condition")
     kind = JOINS.get(how) or unread(join_type)
-    rows: Relation = plan.Join(left.relation, right.relation, kind, values(conditions))
+    name = text.snake_case(how.removesuffix("Join")).replace("_", " ").upper()
+    on = f" ON {' AND '.join(condition.label.sql for condition in conditions)}" if conditions else ""
+    rows: Relation = plan.Join(left.relation, right.relation, kind, values(conditions), written=f"{name} JOIN{on}")
     columns = left.columns if kind in ("semi", "anti") else left.columns + right.columns
     if how == "ExistenceJoin":
         matches = Call("matches", values(conditions), ((plan.CONDITIONAL,),) * len(conditions))
         exists = read.define(join_type["exists"][0], named(matches, "EXISTS (SELECT …)"))
         rows, columns = read.project(rows, [exists], extends=True), (*left.columns, exists)
-    on = " AND ".join(condition.label.sql for condition in conditions)
-    detail = text.snake_case(how.removesuffix("Join")).replace("_", " ").upper() + (f" ON {on}" if on else "")
-    return Rows("join", rows, columns, detail, left.hidden + right.hidden)
+    return Rows("join", rows, columns, name + on, left.hidden + right.hidden)
 
 
 def lateral_join(read: Reader, left: Rows) -> Rows:
@@ -108,9 +130,9 @@ def aggregate(read: Reader, child: Rows) -> Rows:
     # Spark groups by the arguments of DISTINCT in a stage of its own; the last stage has the keys that were asked for.
     is_staging = any(key.node is COPY_NUMBER and key.label.sql == "gid" for key in keys)
     is_staging |= any(constant_of(function[0].get("mode")).startswith("Partial") for function in functions)
-    rows: Relation = plan.Aggregate(
-        child.relation, tuple(marker("stage", key.value) if is_staging else key.value for key in keys)
-    )
+    detail = f"GROUP BY {labels(keys)}" if keys else None
+    by = tuple(marker("stage", key.value) if is_staging else key.value for key in keys)
+    rows: Relation = plan.Aggregate(child.relation, by, written=detail)
     if is_physical:
         results = [*map(read.output, key_trees), *_physical_results(read, functions)]
         rows = read.project(rows, results, extends=True)
@@ -118,7 +140,6 @@ def aggregate(read: Reader, child: Rows) -> Rows:
     columns = tuple(map(read.output, read.take("resultExpressions") if is_physical else functions))
     # Each physical stage refers to the columns below the first.
     hidden = tuple(read.scope.values()) if is_physical else ()
-    detail = f"GROUP BY {labels(keys)}" if keys else None
     return Rows("aggregate", read.project(rows, columns, extends=is_physical), columns, detail, hidden)
 
 
@@ -192,20 +213,23 @@ def any_of(choices: Sequence[Term]) -> Term:
 
 def intersect_or_except(read: Reader, left: Rows, right: Rows) -> Rows:
     compared = Call("compared", left.everything.columns + right.everything.columns)
-    return left.over("join", plan.Join(left.relation, right.relation, read.name(), (compared,)), read.kind.upper())
+    rows = plan.Join(left.relation, right.relation, read.name(), (compared,), written=read.kind.upper())
+    return left.over("join", rows, read.kind.upper())
 
 
 def map_rows(read: Reader, *children: Rows) -> Rows:
     """The user's code takes whole rows or groups, and returns whatever it likes."""
     node = read.fields
     call = node.get("functionExpr") or node.get("func")
-    function = text.user_function(call[0]) if isinstance(call, list) and call else None
+    call = call if isinstance(call, list) else []
+    function = text.user_function(call[0]) if call else None
     made = node.get("output") or node.get("outputAttrs") or node.get("newColumns") or [node["outputObjAttr"]]
     first, *others = (child.query if child.columns else child.everything for child in children)
     queries = (first._replace(rows=grouped(read, first.rows)), *others)
     columns = tuple(read.made(tree[0], plan.NULL) for tree in made)
-    name = read.name(function or kind_of(node)) + f"\t{read.kind}"
-    rows = plan.Opaque(name, queries, tuple(column.attribute for column in columns), Reason.OPAQUE)
+    # Where its code is known, its name does not count.
+    name = read.name(function if function and CODE not in call[0] else kind_of(node)) + f"\t{read.kind}"
+    rows = plan.Opaque(name, queries, tuple(column.attribute for column in columns), Reason.OPAQUE, written=function)
     return Rows("function", rows, columns, function)
 
 

@@ -80,6 +80,8 @@ USER_FUNCTIONS = frozenset({
     "HiveGenericUDF", "HiveGenericUDTF", "HiveUDAFFunction",
 })  # fmt: skip
 
+# Spark gives every window a frame. These, and that of a single row, are the ones that people leave unsaid.
+_OPEN_ENDS = ("current_row", "unbounded_following")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _COPY_NUMBER = re.compile(r"gid = (\d+)(?: AND |$)")
 _DATE_OR_ID = re.compile(r"\d{4}-\d\d-\d\d|(?<!\d)(19|20)\d\d[01]\d[0-3]\d|^1\d{9}(\d{3})?$|[0-9a-f]{8}-[0-9a-f]{4}-")
@@ -165,10 +167,16 @@ def _clause(kind: str, node: Node, arguments: list[Text]) -> Text | None:
             return Text(key.sql + (" DESC" if constant_of(node.get("direction")) == "Descending" else ""))
         case "WindowExpression", [function, window]:
             return Text(f"{function.sql} OVER ({window.sql})")
-        case "WindowSpecDefinition", [*keys, _]:
+        case "WindowSpecDefinition", [*keys, frame]:
             split = len(node.get("partitionSpec") or ())
             clauses = (("PARTITION BY", keys[:split]), ("ORDER BY", keys[split:]))
-            return Text(" ".join(f"{words} {listed(keys)}" for words, keys in clauses if keys))
+            return Text(" ".join([*(f"{words} {listed(keys)}" for words, keys in clauses if keys), frame.sql]).strip())
+        case "SpecifiedWindowFrame", [lower, upper]:
+            unit, ends = constant_of(node.get("frameType")), [end.sql.removesuffix("()") for end in (lower, upper)]
+            is_implied = ends[0] == ends[1] or (ends[0] == "unbounded_preceding" and ends[1] in _OPEN_ENDS)
+            return Text(
+                "" if is_implied else f"{'ROWS' if unit == 'RowFrame' else 'RANGE'} BETWEEN {' AND '.join(ends)}"
+            )
         case "LambdaFunction", [body, *parameters]:
             return Text(f"{listed(parameters) if len(parameters) == 1 else f'({listed(parameters)})'} -> {body.sql}")
         case "NamedLambdaVariable", _:

@@ -11,12 +11,11 @@ from model.datasets.mapping import Reason
 from model.datasets.names import Name
 from model.plan import algebra as plan
 from model.plan.algebra import Attribute, Query, Trait
-from model.plan.lineage import Budget
 from model.spark_plan import functions, generators, merges, rules
 from model.spark_plan.calls import each
 from model.spark_plan.expressions import NODE, Notes, Reader, unknown
 from model.spark_plan.functions import Function, Functions
-from model.spark_plan.nodes import Node, Tree, fields_of, fold, id_of, kind_of, name_of, type_of
+from model.spark_plan.nodes import READ, Node, Tree, fields_of, fold, id_of, kind_of, name_of, type_of
 from model.spark_plan.relations import Heading, Leaf, Outline, Output, Rows, Term, scope_of
 from model.spark_plan.text import Text, cut
 
@@ -48,8 +47,8 @@ RULES: dict[str, rules.Rule] = {
     **each(merges.delta_delete, "DeleteCommand DeleteCommandEdge"),
     **each(rules.moving("sample"), "Sample"),
     **each(rules.moving("limit"), "WindowGroupLimit"),
-    **each(rules.moving("repartition"), "Repartition RepartitionByExpression RebalancePartitions Coalesce"),
-    **each(rules.moving("repartition"), "ShuffleExchange BroadcastExchange"),
+    **each(rules.repartition, "Repartition RepartitionByExpression RebalancePartitions Coalesce"),
+    **each(rules.repartition, "ShuffleExchange BroadcastExchange"),
     **each(rules.moving("other"), "EventTimeWatermark CollectMetrics"),
     **each(rules.wrapping("identifier", "desc", "isTempView"), "SubqueryAlias View ResolvedHint"),
     **each(rules.wrapping("plan", "cteDefs", "id", "underSubquery"), "WithCTE CTERelationDef Subquery"),
@@ -87,12 +86,12 @@ _heading_of = attrgetter("heading")
 class Walk:
     """Collects the leaves, and the ids that may be a function's, while it works out each operator's result."""
 
-    def __init__(self, known: Functions, budget: Budget) -> None:
+    def __init__(self, known: Functions, notes: Notes) -> None:
         self.function_ids: dict[str, None] = {}
         self._functions = known
         self._expansions = 0
         self.leaves: dict[str, Leaf] = {}
-        self.notes = Notes(budget)
+        self.notes = notes
         self.renumbered: set[str] = set()
         self.targets: set[str] = set()
         self.has_unseen_reads = False
@@ -187,13 +186,13 @@ class Walk:
     def _read(self, read: Reader, listed: bool) -> Rows:
         node = read.fields
         relation = node["relation"][0] if isinstance(node.get("relation"), list) else node
-        whole, table = _attributes_of(relation), catalog_name(relation)
+        whole, table, stated = _attributes_of(relation), catalog_name(relation), node.pop(READ, None)
         shown = [tree[0] for tree in node.get("requestedAttributes") or node.get("output") or ()] or whole
         kept = [_stored(it) for it in whole or shown if it["name"] not in METADATA]
         ids, names = tuple([it.heading.id for it in kept]), tuple([it.heading.name for it in kept])
         if key := ids[0] if ids else None:
             listed = listed or (key in self.leaves and self.leaves[key].listed)
-            self.leaves[key] = Leaf(ids, names, table, read.kind in SCANS and relation is node, listed)
+            self.leaves[key] = Leaf(ids, names, table, read.kind in SCANS and relation is node, listed, stated=stated)
         is_whole = len(kept) == len(shown) and relation is node and "requestedAttributes" not in node
         # The name of the table stands for its description, and a filter above repeats those on its data.
         read.drop("output", "requestedAttributes", "dataCols", "partitionCols", "requiredSchema", "dataFilters")
