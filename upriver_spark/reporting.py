@@ -1,4 +1,8 @@
-"""Reads a function at once, while its variables are as Spark saw them, and does the rest on a thread of its own."""
+"""Reads a function at once, while its variables are as Spark saw them, and does the rest on a thread of its own.
+
+Without probes, the end of the application waits at most 15 seconds for what is unsent. The collector matches a mapping
+to a plan by Spark's id for the call, so events may arrive in any order, and functions may share a name.
+"""
 
 from __future__ import annotations
 

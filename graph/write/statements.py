@@ -1,4 +1,8 @@
-"""The statements that change the graph. Each takes all of a step's rows of its kind at once."""
+"""The statements that change the graph. Each takes all of a step's rows of its kind at once.
+
+Neo4j plans each statement once, usually while the graph is still tiny, and a scan that is cheapest on the first day
+would be kept for good. So every look-up carries an index hint.
+"""
 
 import re
 from typing import LiteralString

@@ -1,4 +1,10 @@
-"""Translates a record of Hive's LineageLogger hook into an OpenLineage event."""
+"""Translates a record of Hive's LineageLogger hook into an OpenLineage event.
+
+`timestamp` is in seconds and `duration` in milliseconds. The job is named for the tables written, joined by `+`. The
+mode and the partition come from `queryText`, and are unknown if that does not parse. A PROJECTION edge is DIRECT, but
+for those of `compute_stats`; a PREDICATE edge is a FILTER on the whole dataset; a TABLE vertex is an input without a
+column.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,17 @@
 """Which dataset each leaf of a plan reads. A leaf is named on proof or not at all.
 
 The order of a run's inputs says nothing about the order of its leaves, and is never used.
+
+These are the proofs:
+
+1. It is the target of a MERGE, UPDATE or DELETE, or has a catalog name that one input has too.
+2. The listener reports an edge from a dataset that only this leaf can account for.
+3. Only one input has its columns, or only this leaf can read some input.
+4. Another run of the same application identified the same DataFrame or table, or created the table.
+5. It is a subquery's second read of a view whose first read is named.
+6. It is a catalog table that only a subquery reads, and the store knows it in the namespace of the tables beside it.
+
+Leaves that stay unnamed still give the edges that hold whichever is which, as in a union of two equal schemas.
 """
 
 from collections import Counter, defaultdict

@@ -1,4 +1,9 @@
-"""Sets what a plan shows beside what the listener reported: adds, corrects, and explains what is still missing."""
+"""Sets what a plan shows beside what the listener reported: adds, corrects, and explains what is still missing.
+
+A reported DIRECT edge becomes INDIRECT when the plan explains its column fully and shows that the source only
+influences it. An edge loses its mask when the plan shows a second, unmasked path. A reported edge for which the plan
+shows no connection at all is kept.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence

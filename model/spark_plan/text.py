@@ -1,4 +1,8 @@
-"""Spark's expressions as SQL-like text. It is for people to read, and not meant to be run."""
+"""Spark's expressions as SQL-like text. It is for people to read, and not meant to be run.
+
+Binary literals and the keys of `aes_encrypt` and `aes_decrypt` are written `?`. The conditions of an edge that chooses
+rows are the optimiser's, so they include the `IS NOT NULL` that it infers.
+"""
 
 import re
 from functools import lru_cache

@@ -45,7 +45,7 @@ def test_reading_finds_the_true_edges_or_leaves_a_gap(module, unread):
     assert result.lost == set()
 
 
-@pytest.mark.parametrize("module", [path.stem for path in sorted(JOBS.glob("batch_*.py"))])
+@pytest.mark.parametrize("module", [path.stem for path in sorted(JOBS.glob("jobs_*.py"))])
 def test_functions_of_real_jobs_get_no_false_edge_and_lose_none(module):
     result = score(cases_of(module))
 

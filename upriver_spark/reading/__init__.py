@@ -2,6 +2,10 @@
 
 The function is interpreted over values that stand for sets of columns. Each way through a branch is taken and the
 results are joined, loops go on until nothing changes, and a call that is not known is made of all that went into it.
+
+Records that share a list or an RDD and are then told apart by a tag give a gap that lists the columns of every kind. A
+function without source, or one that takes over 20,000 steps to read, has a gap for every output. A loop is read once
+for each of its items, so one over 200 columns holds up the driver for 35 to 100 ms.
 """
 
 from __future__ import annotations

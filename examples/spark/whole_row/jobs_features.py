@@ -1,4 +1,4 @@
-"""Batch 6 of docs/guides/whole-row.md. Its functions are only read, so their libraries need not be installed."""
+"""Functions as jobs have them, for features and much else. They are only read, and need no libraries."""
 
 # They are written as people write jobs, whatever a linter says.
 # ruff: noqa: B905, E501, E741, RUF005, UP028, UP034

@@ -1,4 +1,4 @@
-"""Batch 4 of docs/guides/whole-row.md. Its functions are only read, so their libraries need not be installed."""
+"""Functions as jobs have them, for forecasts and much else. They are only read, and need no libraries."""
 
 # They are written as people write jobs, whatever a linter says.
 # ruff: noqa: B905, C408, E501, E741, UP034
