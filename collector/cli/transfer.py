@@ -43,21 +43,21 @@ def import_files(
 ) -> None:
     """Send events from JSON, JSON Lines, gzip, Spark driver logs, HiveServer2 logs, or Marquez and its exports."""
     pull = marquez.pull_asked_for(marquez_url, marquez_token, since, until, with_files=bool(files))
-    with connected(url, token, data) as client, _sending(client, wait, hive_namespace) as sender:
+    with connected(url, token, data) as client, sending(client, wait, hive_namespace) as sender:
         sender.send_all(entry for file in files or () for entry in read_entries(file))
         if pull:
-            sender.tallies.append(Counter(duplicates=marquez.pull(pull, client, sender.send_all)))
+            sender.count_stored(marquez.pull(pull, client, sender.send_all))
 
 
 def send_entries(
     client: Client, entries: Iterable[Entry | Unreadable], *, wait: bool, hive_namespace: str | None = None
 ) -> None:
-    with _sending(client, wait, hive_namespace) as sender:
+    with sending(client, wait, hive_namespace) as sender:
         sender.send_all(entries)
 
 
 @contextmanager
-def _sending(client: Client, wait: bool, hive_namespace: str | None) -> Iterator["_Sender"]:
+def sending(client: Client, wait: bool, hive_namespace: str | None = None) -> Iterator["_Sender"]:
     """Says how it went, and ends the command with 1 if any entry was not taken."""
     client.get("/setup")
     yield (sender := _Sender(client, hive_namespace or "hive://localhost:9083"))
@@ -96,15 +96,23 @@ class _Sender:
         note(f"{place}: {reason}")
         self.tallies.append(Counter(faults=1))
 
+    def count_stored(self, count: int) -> None:
+        """Those that need not be sent."""
+        self.tallies.append(Counter(duplicates=count))
+
+    @property
+    def has_faults(self) -> bool:
+        return any(tally["faults"] for tally in self.tallies)
+
     def send_all(self, entries: Iterable[Entry | Unreadable]) -> None:
         """Returns once they are stored."""
         with ThreadPoolExecutor(2) as senders:
-            sending: list[Future[None]] = []
+            under_way: list[Future[None]] = []
             for batch in _batches(entries, self):
-                if len(sending) == 2:
-                    sending.pop(0).result()
-                sending.append(senders.submit(self.send, batch))
-            for future in sending:
+                if len(under_way) == 2:
+                    under_way.pop(0).result()
+                under_way.append(senders.submit(self.send, batch))
+            for future in under_way:
                 future.result()
 
     def send(self, batch: list[Entry]) -> None:

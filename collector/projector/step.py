@@ -78,6 +78,7 @@ class Step:
         edited = self._follow_names(edits_changed=corrected)
         for run in batch.runs.values():
             self._descriptions.learn(run)
+        edited |= self._follow_jobs(self._descriptions.follow_findings())
         still_parents = {identifier for identifier in batch.ousted if self._runs.oust(identifier, changes)}
         silent = self._tree.learn(batch.runs) | still_parents
         for identifier in (batch.gone | batch.ousted) - silent:
@@ -107,8 +108,11 @@ class Step:
             return set()
         self._dependencies.mappings.clear()
         edited, retired_or_back = self._descriptions.apply_edits(self._corrections.edits)
+        return edited | self._follow_jobs(retired_or_back)
+
+    def _follow_jobs(self, retired_or_back: set[int]) -> set[int]:
         self._uses.follow_jobs(retired_or_back)
-        return edited | self._timelines.written_by(retired_or_back)
+        return self._timelines.written_by(retired_or_back)
 
     def _interpret(self, runs: dict[str, Run]) -> dict[str, Activity]:
         """Adds to `runs` the siblings that form one write with any of them, or did until now."""

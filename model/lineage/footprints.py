@@ -55,7 +55,7 @@ class Footprint(Struct, frozen=True, array_like=True):
 
     @property
     def only_writes(self) -> bool:
-        return all(need.purpose not in ("read", "rdd") for need in self.needs)
+        return all(need.purpose not in ("read", "rdd", "part") for need in self.needs)
 
 
 class Sighting(Struct, frozen=True, array_like=True):

@@ -45,6 +45,8 @@ def readings(view: View, uses: KnownUses, node: Node) -> Iterator[Reading]:
     upheld = {use.owner for use in counted if not (use.lapsed or use.unnamed) and use.last_needed(column) is not None}
     for use in counted:
         needed = use.last_needed(column)
+        if use.purpose == "part" and column is None:
+            continue
         seen = use.possibly_all if needed is None else needed
         if seen is not None and not _is_left_to_lineage(view, uses, node, use, sure=needed is not None):
             doubt = _doubt(use, _called(uses, use.job), seen, sure=needed is not None)
@@ -104,7 +106,8 @@ def _doubt(use: RecordedUse, job: str, seen: int, *, sure: bool) -> tuple[DoubtK
             "`upriver edit retire` says that it no longer runs"
         )
     if not sure:
-        return "gap", f"{job} reads this table, and does not say which columns; have it send its SQL or its plan"
+        why = use.doubt or "reads this table, and does not say which columns; have it send its SQL or its plan"
+        return "gap", f"{job} {why}"
     return None
 
 

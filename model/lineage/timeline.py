@@ -140,7 +140,7 @@ class _Standing:
             return ended
         if write.schema == "defines" or (write.schema and write.mode and DROPPED in self.spans):
             ended |= self._groups["schema"]
-        if write.mode:
+        if write.mode or write.schema == "defines":
             ended |= self._groups["dropped"]
         if write.sourced:
             rivals = self._groups[write.owner] | (self._groups["overwrite"] if write.mode == "overwrite" else set())
@@ -185,7 +185,7 @@ def _latest_enders(span: Span, latest_first: list[Write]) -> list[Write]:
         anew = ([write, drop] for write, drop in pairwise(data) if write.schema and drop.mode == "drop")
         return [write for write in later if write.schema == "defines"][:1] or next(anew, [])
     if span.slot[0] == "dropped":
-        return [write for write in later if write.mode][:1]
+        return [write for write in later if write.mode or write.schema == "defines"][:1]
     if span.slot[0] == "cleared" or not sourced:
         return sourced[:1]
     if replacing := [write for write in sourced if replaces(write, span.last)]:

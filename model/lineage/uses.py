@@ -37,6 +37,7 @@ class RecordedUse(Struct, omit_defaults=True):
     run: str | None = None
     columns: dict[str, int] = field(default_factory=dict)
     possibly_all: int | None = None
+    doubt: str | None = None
 
     def remembered(self, forgotten: int) -> "RecordedUse | None":
         """Without what was last seen before a time, if no run has upheld it since."""
@@ -104,7 +105,8 @@ def recorded_uses(table: Name, standing: Sequence[tuple[Footprint, Seen]]) -> li
         use = uses.setdefault(kind, RecordedUse(*kind))
         use.origin, use.seen, use.run = need.origin, seen.time, seen.run if footprint.in_spark else None
         use.columns |= dict.fromkeys(need.columns, seen.time)
-        use.possibly_all = seen.time if need.possibly_all else use.possibly_all
+        if need.possibly_all:
+            use.possibly_all, use.doubt = seen.time, need.doubt
     for use in uses.values():
         use.columns = dict(sorted(use.columns.items()))
     return [uses[kind] for kind in sorted(uses, key=repr)]

@@ -31,6 +31,8 @@ QUIRKS = {
     "DBT": Quirks(
         mode=dbt.write_mode, code=dbt.node_id, lacks_code=dbt.lacks_code, omits_changed_tables=False, reads_count=False
     ),
+    "HISTORY": _ONE_RUN_PER_QUERY,
+    "PG_STAT_STATEMENTS": _ONE_RUN_PER_QUERY._replace(omits_changed_tables=False),
     "HIVE": _ONE_RUN_PER_QUERY,
     "SPARK": Quirks(
         mode=lambda run, usage: "append" if run.kind == "run" else None, variant=_notebook, partial_sql=True

@@ -13,6 +13,7 @@ USERS: tuple[Path, ...] = (
     ("hive_lineage", "user"),
     ("starrocks_session", "user"),
     ("trino_query_context", "user"),
+    ("upriver_query", "user"),
     ("airflow", "dagRun", "triggering_user_name"),
     ("airflow", "task", "owner"),
     ("airflowDagRun", "dag", "owner"),

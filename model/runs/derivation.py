@@ -12,6 +12,7 @@ from model.datasets.schemas import combined
 from model.dbt.lineage import DbtModel, is_model
 from model.events.column_lineage import Lineage
 from model.events.facets import value_of
+from model.events.findings import StatedUse, stated_use
 from model.events.reported import Usage
 from model.runs.context import RunContext
 from model.runs.extent import Evidence, may_tell_extent
@@ -59,8 +60,18 @@ class Derivation:
         has_sql = value_of(run.job_facets, "sql") and run.integration != "SQL"
         self.sql = SqlLineage(run, inputs, outputs, context, self.warnings) if has_sql else None
 
+    @cached_property
+    def stated(self) -> dict[Name, StatedUse]:
+        """What the job says that it needs of its inputs, if it says so of every one."""
+        uses = {table: use for table, usage in self.inputs.items() if (use := stated_use(usage.facets))}
+        return uses if len(uses) == len(self.inputs) else {}
+
     def mapping(self, output: Output) -> Keyed | None:
         """None for a declaration that adds nothing to what is known."""
+        found = self._mapping(output)
+        return keyed(_bounded(found.mapping, self.stated)) if found and self.stated else found
+
+    def _mapping(self, output: Output) -> Keyed | None:
         if output.change == "DROP" and self.run.kind != "job":
             return keyed(Mapping(output.target))
         schema: tuple[Field, ...] = output.usage.value("schema") or ()
@@ -185,6 +196,29 @@ class Derivation:
         if has_plan and PLAN_FACET not in self.run.facets:
             return Reason.PLAN_OFF
         return Reason.NOT_REPORTED if lineage and lineage.flows else Reason.NOT_SENT
+
+
+def _bounded(mapping: Mapping, stated: dict[Name, StatedUse]) -> Mapping:
+    """Only the columns that the job needs can fill the gaps of its lineage."""
+    explained = {flow.column.lower() for flow in mapping.flows if flow.column}
+    unexplained = [f.name for f in mapping.schema if f.name.lower() not in explained] if mapping.schema else [UNNAMED]
+    implied = [Gap(column, mapping.unexplained) for column in unexplained] if mapping.unexplained else []
+    gaps = {gap.column.lower(): gap for gap in (*implied, *mapping.gaps)}.values()
+    if any(use.doubt for use in stated.values()) or all(gap.reason == Reason.LITERAL for gap in gaps):
+        return mapping
+    needed = tuple((table, column) for table, use in stated.items() for column in use.columns)
+    flowing = {(flow.source, flow.source_column.lower()) for flow in mapping.flows}
+    others = (Flow(t, c, None, "INDIRECT", origin="sql") for t, c in needed if (t, c.lower()) not in flowing)
+    bounded = (
+        replace(gap, inputs=needed) if needed and gap.reason != Reason.LITERAL else Gap(gap.column, Reason.LITERAL)
+        for gap in gaps
+    )
+    return replace(
+        mapping,
+        flows=distinct([*mapping.flows, *others]),
+        gaps=tuple(bounded),
+        unexplained=mapping.unexplained if mapping.schema else Reason.LITERAL,
+    )
 
 
 def _without_values_as_influences(lineage: Lineage) -> Lineage:

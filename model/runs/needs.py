@@ -8,6 +8,7 @@ from msgspec import Struct
 from model.datasets.mapping import Mapping, Origin, Use
 from model.datasets.names import Name, name_key
 from model.events.facets import value_of
+from model.events.findings import StatedUse
 from model.runs.derivation import Derivation
 from model.runs.plan_lineage import FUNCTION_FACET
 from model.runs.run import Run
@@ -16,7 +17,8 @@ from model.runs.sql_lineage import SqlLineage
 # `read`: the result leaves the lineage, for a report or for Spark's driver. `rdd`: likewise, unless it is the inner
 # half of a write. `write`: a write's lineage shows it. `name`: a write's SQL names columns that reach no output.
 # `listing`: Spark looked at the table's files, which is no read, but shows that the application has the table in hand.
-Purpose = Literal["read", "rdd", "write", "name", "listing"]
+# `part`: a part of the table, such as its trigger, needs the columns and goes with the table.
+Purpose = Literal["read", "rdd", "write", "name", "listing", "part"]
 
 _LISTS_FILES = "map_partitions_parallel_collection"
 _MAKES_AN_RDD = ".deserialize_to_object"
@@ -24,7 +26,10 @@ _LINES = ("value",)
 
 
 class Need(Struct, frozen=True, array_like=True):
-    """Without `columns` it needs just the rows. `into` is the table that it goes into."""
+    """Without `columns` it needs just the rows. `into` is the table that it goes into.
+
+    `doubt` is why it is `possibly_all`, where its producer says so.
+    """
 
     table: Name
     purpose: Purpose
@@ -32,11 +37,14 @@ class Need(Struct, frozen=True, array_like=True):
     columns: tuple[str, ...] = ()
     possibly_all: bool = False
     into: Name | None = None
+    doubt: str | None = None
 
 
 def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
     """An input that nothing accounts for is possibly needed whole."""
     run, inputs = derivation.run, derivation.inputs
+    if derivation.stated:
+        return [_stated(table, use, derivation) for table, use in derivation.stated.items()]
     if not inputs or FUNCTION_FACET in run.facets or not run.quirks.reads_count:
         return list(_named_by_models(derivation))
     if run.job and run.job_type.job_type == "RDD_JOB" and run.job.name.endswith(_LISTS_FILES):
@@ -53,6 +61,12 @@ def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[
     explained = () if run.quirks.partial_sql else (need.table for need in needs if not need.into)
     left = inputs.keys() - written - derivation.outputs.keys() - set(explained)
     return needs + [_unknown(table, derivation) for table in _not_read_by_children(left, derivation)]
+
+
+def _stated(table: Name, use: StatedUse, derivation: Derivation) -> Need:
+    into = next(iter(derivation.outputs)) if len(derivation.outputs) == 1 and not use.doubt else None
+    purpose: Purpose = "part" if use.part else "name" if into else "read"
+    return Need(table, purpose, "reported", use.columns, bool(use.doubt), into, use.doubt)
 
 
 def _named_by_models(derivation: Derivation) -> Iterator[Need]:

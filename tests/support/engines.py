@@ -1,17 +1,15 @@
 """Real databases, to run SQL on small random tables that all have the same columns."""
 
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
-from pathlib import Path
 from random import Random
 
 import duckdb
+import psycopg
+
+from tests.support.postgres import running_postgres
 
 TABLES = ("p", "q", "r", "t")
 TYPES = {"a": "integer", "b": "integer", "d": "decimal(6,2)", "s": "text"}
@@ -90,23 +88,5 @@ def in_sqlite():
 
 @contextmanager
 def in_postgres():
-    """A server of its own, on a socket in a temporary folder. Postgres refuses to run as root."""
-    import psycopg
-
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    assert found, "these tests need Postgres 15 or later"
-    programs, user = Path(found).resolve().parent, "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        shutil.chown(folder, user or os.geteuid())
-        run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--locale=C", "--encoding=UTF8")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-F -h '' -k {folder} -c jit=off -c statement_timeout=5s")
-        try:
-            with psycopg.connect(host=folder, user="tests", dbname="postgres", autocommit=True) as connection:
-                yield Engine("postgres", connection, psycopg.Error)
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    with running_postgres(statement_timeout="5s") as server, server.connect() as connection:
+        yield Engine("postgres", connection, psycopg.Error)

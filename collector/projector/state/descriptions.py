@@ -13,6 +13,7 @@ from model.datasets.names import Name, is_caseless, key_of, name_key, plain
 from model.datasets.schemas import members, schema_of
 from model.dbt.projects import describing_project
 from model.events.edits import OF_THE_STORE, Edit, in_force
+from model.events.findings import FINDING_FACET, says_gone
 from model.lineage import facts
 from model.lineage.timeline import DROPPED, Span
 from model.lineage.views import DatasetSummary
@@ -28,6 +29,8 @@ class Descriptions:
         self.jobs = Records(state, "jobs", JobRecord)
         self.edits: dict[Name, tuple[Edit, ...]] = {}
         self.retired: set[int] = set()
+        self._retired_by_edits: set[int] = set()
+        self._gone: set[int] = {job for (job,) in state.execute("SELECT job FROM gone")}
         self.named_by_edits: set[Name] = set()
         # Those whose nodes may be out of date.
         self.changed_datasets: set[Name] = set()
@@ -145,9 +148,26 @@ class Descriptions:
         named, self.named_by_edits = self.named_by_edits, {name for edit in resolved for name in edit.datasets()}
         self.changed_datasets |= edited | (named ^ self.named_by_edits)
         self._summaries.clear()
-        toggled, self.retired = retired ^ self.retired, retired
+        self._retired_by_edits = retired
+        return {name_key(name) for name in edited}, self._retire()
+
+    def follow_findings(self) -> set[int]:
+        """Returns the jobs that were retired or brought back, as a catalog has lost them or has them again."""
+        moved = {key for key in map(name_key, self.changed_jobs) if self._is_gone(key) != (key in self._gone)}
+        self._state.executemany("DELETE FROM gone WHERE job = ?", [(key,) for key in moved & self._gone])
+        self._state.executemany("INSERT INTO gone VALUES (?)", [(key,) for key in moved - self._gone])
+        self._gone ^= moved
+        return self._retire() if moved else set()
+
+    def _is_gone(self, job: int) -> bool:
+        fact = (record := self.jobs.find(job)) and record.facts.get(f"facet:{FINDING_FACET}")
+        return bool(fact and says_gone(fact.value))
+
+    def _retire(self) -> set[int]:
+        before, self.retired = self.retired, self._retired_by_edits | self._gone
+        toggled = before ^ self.retired
         self.changed_jobs.update(record.name for job in toggled if (record := self.jobs.find(job)))
-        return {name_key(name) for name in edited}, toggled
+        return toggled
 
     def _dataset_named(self, name: Name) -> Name:
         return self._identities.resolve(plain(name))

@@ -27,6 +27,8 @@ _TABLES = f"""
     -- What events have said about each dataset and each job.
     CREATE TABLE datasets (key INTEGER PRIMARY KEY, record BLOB);
     CREATE TABLE jobs (key INTEGER PRIMARY KEY, record BLOB);
+    -- The jobs that the latest look at their catalog or dashboard tool did not find.
+    CREATE TABLE gone (job INTEGER PRIMARY KEY);
     -- Datasets and jobs that turned out to be others, or that nothing names any more. They go once no run is stale.
     CREATE TABLE leaving (kind TEXT, key INTEGER, PRIMARY KEY (kind, key)) WITHOUT ROWID;
     -- Each run's place in the tree of runs, and what Neo4j has been told of it.
