@@ -405,6 +405,7 @@ paths:
                     - namespace: file:/lake/warehouse
                       name: shop.customer_value
                       column: email_hash
+                    dashboards: []
                   owners:
                   - name: team:data
                     effect: value
@@ -520,6 +521,7 @@ paths:
                   - namespace: file:/lake/warehouse
                     name: shop.customer_value
                     column: email_hash
+                  dashboards: []
                 owners:
                 - name: team:data
                   effect: value
@@ -732,6 +734,7 @@ paths:
                   - namespace: file:/lake/warehouse
                     name: shop.customer_value
                     column: revenue
+                  dashboards: []
                 owners:
                 - name: team:data
                   effect: value
@@ -879,6 +882,7 @@ paths:
                     - namespace: file:/lake/warehouse
                       name: shop.customer_value
                       column: email_hash
+                    dashboards: []
                   owners:
                   - name: team:data
                     effect: value
@@ -994,6 +998,7 @@ paths:
                   - namespace: file:/lake/warehouse
                     name: shop.customer_value
                     column: email_hash
+                  dashboards: []
                 owners:
                 - name: team:data
                   effect: value
@@ -3371,6 +3376,7 @@ paths:
                   - namespace: postgres://crm:5432
                     name: crm.marts.best_customers
                     column: null
+                  dashboards: []
         4XX:
           description: Refused; `detail` names the cause.
           content:
@@ -4809,6 +4815,11 @@ components:
             type: string
           type: array
           title: Owners
+        dashboards:
+          items:
+            type: string
+          type: array
+          title: Dashboards
         effect:
           type: string
           enum:
@@ -4833,6 +4844,7 @@ components:
       - type
       - url
       - owners
+      - dashboards
       - effect
       - possible
       - distance
@@ -5424,6 +5436,8 @@ components:
           - type: string
           - type: 'null'
           title: Description
+        inheritedFrom:
+          $ref: '#/components/schemas/ColumnRef'
         fields:
           items:
             additionalProperties: true
@@ -5453,7 +5467,10 @@ components:
       - inSchema
       - tags
       title: DatasetColumn
-      description: '`inSchema` is false for a column that only current lineage names. `fields` nests what `members` lists.'
+      description: '`inSchema` is false for a column that only current lineage names. `fields` nests what `members` lists.
+
+
+        A column without a description of its own has that of the column which it copies unchanged, `inheritedFrom`.'
     DatasetFormulaChange:
       properties:
         column:
@@ -6307,14 +6324,23 @@ components:
             type: string
           type: array
           title: Owners
+        dashboards:
+          items:
+            type: string
+          type: array
+          title: Dashboards
       type: object
       required:
       - name
       - type
       - url
       - owners
+      - dashboards
       title: ExposureItem
-      description: A dashboard, a model or another use of a table. Its `url` is only ever http or https.
+      description: 'A dashboard, a model or another use of a table. Its `url` is only ever http or https.
+
+
+        `dashboards` names those that a chart is on.'
     ExternalId:
       properties:
         kind:
@@ -6611,7 +6637,7 @@ components:
           title: Tags
         exposures:
           items:
-            $ref: '#/components/schemas/ExposureItem'
+            $ref: '#/components/schemas/GraphExposure'
           type: array
           title: Exposures
         lookalikes:
@@ -6666,6 +6692,50 @@ components:
       - to
       title: GraphDiff
       description: How the lineage at `to` differs from that at `from`. Without a `to` it is today's.
+    GraphExposure:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Type
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Url
+        owners:
+          items:
+            type: string
+          type: array
+          title: Owners
+        dashboards:
+          items:
+            type: string
+          type: array
+          title: Dashboards
+        columns:
+          items:
+            type: string
+          type: array
+          title: Columns
+        possiblyAll:
+          type: boolean
+          title: Possiblyall
+      type: object
+      required:
+      - name
+      - type
+      - url
+      - owners
+      - dashboards
+      - columns
+      - possiblyAll
+      title: GraphExposure
+      description: It uses these `columns` of the dataset, and if it is `possiblyAll` may use any other too.
     GraphTimeline:
       properties:
         items:
@@ -8289,6 +8359,11 @@ components:
             type: string
           type: array
           title: Owners
+        dashboards:
+          items:
+            type: string
+          type: array
+          title: Dashboards
         path:
           items:
             $ref: '#/components/schemas/ColumnRef'
@@ -8300,6 +8375,7 @@ components:
       - type
       - url
       - owners
+      - dashboards
       - path
       title: SpoiledExposure
       description: '`path` holds the spoiled table that it uses.'

@@ -102,6 +102,11 @@ class JobSummary(Struct):
     type: str | None = None
     owners: tuple[str, ...] = ()
 
+    @property
+    def kind(self) -> str:
+        """As a source of readers."""
+        return (self.integration or "other").lower()
+
 
 def indexable(text: str) -> str:
     """Cuts a name to what an index key can hold. Answers take the whole name from the node's document."""

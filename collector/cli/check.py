@@ -11,7 +11,7 @@ from collector.cli.dbt import read_target, seed_file
 from collector.cli.lineage import Depth, mention_limits
 from collector.cli.sql import Database, Dialect, Namespace, read_script
 from collector.cli.terminal import safe, say
-from model.check.markdown import HEADLINES, as_markdown, facts, rests_on, what_happens
+from model.check.markdown import HEADLINES, as_markdown, facts, harm_to_exposures, rests_on, what_happens
 from model.dbt.artifacts import Node
 from model.dbt.proposal import proposal_of
 from model.errors import InvalidError
@@ -107,3 +107,5 @@ def _print_change(change: CheckedChange) -> None:
     say(safe(change, "bold"), f"{what_happens(change)}:", safe(verdict, _STYLES.get(verdict, "")))
     for label, items in facts(change, as_text).items():
         say(f"  {label:9}", ", ".join(items))
+    for harm in harm_to_exposures(change, as_text):
+        say("  It", harm)

@@ -10,7 +10,7 @@ from collector.cli.client import DEFAULT_URL, Client, Csv, Environment, InNamesp
 from collector.cli.lineage import ColumnArgument, ColumnOption, Depth, mention_limits, print_edge_changes
 from collector.cli.sql import Database, Dialect, read_script
 from collector.cli.terminal import note, say, table
-from model.check.markdown import rests_on
+from model.check.markdown import harm_to, rests_on
 from model.errors import InvalidError
 from model.lineage.impact import EFFECTS
 from model.output.formats import as_text
@@ -109,8 +109,10 @@ def _print_impact(answer: dict[str, Any]) -> None:
     table(map(row, answer["datasets"]), fields[:3], "Tables")
     table(map(row, answer["jobs"]), fields[:3], "Jobs")
     table(map(_reader_row, _readers(answer)), ("name", "effect", "uses", "lastSeen"), "Readers")
-    exposures = ({**each, "effect": effect(each)} for each in answer["exposures"])
-    table(exposures, ("name", "effect", "type", "owners", "url"), "Exposures")
+    exposures = (
+        {**each, "a change": harm_to(each, "break", as_text), "effect": effect(each)} for each in answer["exposures"]
+    )
+    table(exposures, ("a change", "effect", "owners", "url"), "Exposures")
     owners = ({**owner, "owner": owner["name"]} for owner in answer["owners"])
     table(owners, ("owner", "effect", "distance", "owns", "exposures"), "Owners")
     print_doubts(answer["doubts"])

@@ -59,8 +59,8 @@ class Impacts:
         readers: set[tuple[str, object]] = set()
         for table in (table for table in tables if self._context.scope.allows(table.namespace)):
             uses = (use for use in self._uses.of(table) if not (use.environment and self._view.production_only))
-            readers.update(((self._jobs[use.job].integration or "other").lower(), use.owner) for use in uses)
-            readers.update(("exposure", each.unique_id or each.name) for each in self._view.summary(table).exposures)
+            readers.update((self._jobs[use.job].kind, use.owner) for use in uses)
+            readers.update((each.source, each.unique_id or each.name) for each in self._view.summary(table).exposures)
         latest = self._uses.clock.latest_run
         return {
             "readers": dict(sorted(Counter(kind for kind, _ in readers).items())),

@@ -10,6 +10,7 @@ from graph.read.history import Past
 from model.datasets.mapping import UNNAMED, overlap
 from model.datasets.names import Name, name_key
 from model.errors import NotFoundError
+from model.lineage.exposures import identity
 from model.lineage.views import DatasetSummary, Indexed, root_of
 from model.lineage.walks import exposure_item
 from model.output.answers import Page, Ref, column_ref, ref
@@ -237,7 +238,7 @@ def _exposures(spoiled: list[DatasetSummary]) -> list[SpoiledExposure]:
     for summary in spoiled:
         for exposure in summary.exposures:
             item: SpoiledExposure = {**exposure_item(exposure), "path": [column_ref(summary.name, None)]}
-            found.setdefault((summary.name.namespace, exposure.unique_id or exposure.name), item)
+            found.setdefault(identity(exposure, summary.name), item)
     return list(found.values())
 
 

@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from collector.queries import causes, lineage
+from collector.queries import causes, lineage, unused
 from collector.queries.context import QueryContext
-from collector.queries.uses import StoredUses
 from model import deadline
 from model.datasets.names import Name, name_key, plain_namespace
 from model.errors import InvalidError, NotFoundError
@@ -17,7 +16,7 @@ from model.output.answers import ref
 from model.output.datasets import ReportInfo
 from model.reports import housekeeping
 from model.reports.housekeeping import Row, Shape
-from model.times import ALWAYS, DAY, FOREVER, now, rfc3339
+from model.times import ALWAYS, DAY, now, rfc3339
 
 
 class Options(NamedTuple):
@@ -47,31 +46,6 @@ def _of_shape(
     report: Callable[[View, Sequence[Name]], Iterable[Row]],
 ) -> Callable[[QueryContext, Options], Iterable[Row]]:
     return lambda context, options: report(*_current(context, options))
-
-
-def _unused_tables(context: QueryContext, options: Options) -> Iterator[Row]:
-    view, names = _current(context, options)
-    ends = [name for name in names if view.writes(name) and not set(view.readers(name)) - {name}]
-    ends = [name for name in ends if not view.summary(name).exposures]
-    last_read = context.stores.past.last_reads([*map(name_key, ends)])
-    (uses := StoredUses(context)).load(ends)
-    for name in ends:
-        # Pruning may have taken the reads, and a declared use has none.
-        used = (use.seen for use in uses.of(name) if use.purpose == "read")
-        read = max(filter(None, (last_read.get(name_key(name)), *used)), default=None)
-        if read is None or (options.since is not None and read < options.since) or name in view.readers(name):
-            yield {
-                "dataset": ref(name),
-                "lastWrite": rfc3339(view.writes(name)[0].order[0]),
-                "lastRead": None if read is None or read == FOREVER else rfc3339(read),
-                "jobs": [*map(ref, sorted({write.job for write in view.writes(name) if write.job}))],
-            }
-
-
-def _unused_columns(context: QueryContext, options: Options) -> Iterator[Row]:
-    view, names = _current(context, options)
-    (uses := StoredUses(context)).load(names)
-    return housekeeping.unused_columns(view, uses, names)
 
 
 def _stale(context: QueryContext, options: Options) -> list[Row]:
@@ -204,14 +178,16 @@ REPORTS = {
     ),
     "writers": Report("Tables that several jobs write.", "dataset jobs", _of_shape(housekeeping.several_writers)),
     "unused-tables": Report(
-        "Tables that are written and never read, or not read after `since`.",
-        "dataset lastWrite lastRead jobs",
-        _unused_tables,
+        "Tables that are written and never read, or not read after `since`. `restsOn` has the kinds of readers "
+        "that are known in their database.",
+        "dataset certain lastWrite lastRead jobs restsOn",
+        lambda context, options: unused.tables(context, *_current(context, options), options.since),
     ),
     "unused-columns": Report(
-        "Columns that nothing uses, of tables that something does.",
-        "column certain",
-        _unused_columns,
+        "Columns that nothing uses, of tables that something does. `restsOn` has the kinds of readers that are known "
+        "in their database.",
+        "column certain lastRead restsOn",
+        lambda context, options: unused.columns(context, *_current(context, options)),
     ),
     "stale": Report(
         "Tables not written after `since` (default: a week ago).",

@@ -18,16 +18,23 @@ class StoredUses:
         self._stores, self._scope = context.stores, context.scope
         self.forgotten = now() - context.stores.forget_uses_after
         self._uses: dict[Name, list[RecordedUse]] = {}
+        self._ever: dict[Name, list[RecordedUse]] = {}
         self._written_after: dict[str, list[tuple[Name, Name]]] = {}
 
     def load(self, datasets: Collection[Name]) -> None:
         if missing := set(datasets) - self._uses.keys():
             for name, stored in self._stores.uses.of(missing).items():
+                self._ever[name] = stored
                 self._uses[name] = [use for each in stored if (use := each.remembered(self.forgotten))]
 
     def of(self, dataset: Name) -> Sequence[RecordedUse]:
         self.load([dataset])
         return self._uses[dataset]
+
+    def ever(self, dataset: Name) -> Sequence[RecordedUse]:
+        """With those that are forgotten."""
+        self.load([dataset])
+        return self._ever[dataset]
 
     def written_after(self, use: RecordedUse) -> Sequence[tuple[Name, Name]]:
         if not use.run or use.purpose != "read":

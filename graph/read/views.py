@@ -25,6 +25,9 @@ _MAPPINGS = "UNWIND $keys AS key MATCH (m:Mapping {key: key}) RETURN collect([ke
 _MAPPINGS_AROUND = """
     MATCH (:Dataset {key: $key})-[:SOURCE_OF|MAPS_TO]-(m:Mapping) WHERE m.body CONTAINS $text
     RETURN collect(DISTINCT m.key)"""
+_EVER_MADE_FROM = """
+    UNWIND $keys AS key MATCH (:Dataset {key: key})-[:SOURCE_OF]->(m)-[:STOOD]->(s)
+    WITH key, m, max([s.until, s.body]) AS latest RETURN collect([key, m.key, latest[1]])"""
 _CURRENT = """
     UNWIND $keys AS key MATCH (d:Dataset {key: key})
     RETURN collect([d.summary, [(s)-[:CURRENT]->(d) | s.body]])"""
@@ -126,6 +129,16 @@ class Views:
                 columns.update(field.name for field in mapping.schema)
                 columns.update(flow.column for flow in mapping.flows if flow.column is not None)
         return columns
+
+    def ever_made_from(self, datasets: Collection[Name]) -> dict[Name, list[tuple[int, Indexed]]]:
+        """The mappings that ever stood and have a dataset among their sources, each with the time of its last write."""
+        names = {name_key(name): name for name in datasets}
+        rows = self.database.rows(_EVER_MADE_FROM, keys=list(names))
+        mappings = self.mappings(mapping for _, mapping, _ in rows)
+        found: dict[Name, list[tuple[int, Indexed]]] = {name: [] for name in datasets}
+        for key, mapping, span in rows:
+            found[names[key]].append((_read_span(span).order[0], mappings[mapping]))
+        return found
 
     def current(self) -> View:
         return View(_Current(self))

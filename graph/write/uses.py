@@ -40,8 +40,8 @@ def use_rows(key: int, dataset: int, uses: list[RecordedUse], nodes: dict[str, s
 def exposure_row(summary: DatasetSummary, exposure: Exposure, nodes: Container[str]) -> tuple[Any, ...]:
     """One exposure is one node, whichever columns it uses of each of its tables."""
     dataset, columns = name_key(summary.name), sorted(set(map(summary.spelling, exposure.columns or ())))
-    key = key_of(replace(exposure, columns=None))
+    key = key_of(replace(exposure, columns=None, doubt=None))
     node = {"key": key, "name": exposure.name, "type": exposure.type, "url": exposure.url}
     origin = "manual" if (exposure.unique_id or "").startswith(BY_HAND) else "declared"
-    properties = {"origin": origin, "columns": columns, "possiblyAll": exposure.columns is None}
+    properties = {"origin": origin, "columns": columns, "possiblyAll": exposure.possibly_all}
     return dataset, node, properties, [column_key(dataset, column) for column in columns if column in nodes]

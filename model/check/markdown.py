@@ -6,7 +6,7 @@ from typing import Any
 
 from model.output.check import Check, CheckedChange
 from model.output.formats import as_text
-from model.output.lineage import Basis, LeftOut
+from model.output.lineage import AffectedExposure, Basis, LeftOut
 
 HEADLINES = {
     "safe": "Nothing that is used changes.",
@@ -77,10 +77,24 @@ def facts(change: CheckedChange, show: Callable[[Any], str]) -> dict[str, list[s
         "after": [show(change["after"])] if change["after"] else [],
         "reaches": [reached(item, item) for item in change["reaches"]],
         "used by": [show(job) + how_it_reads(job, show) for job in change["readers"]],
-        "exposures": [reached(exposure, exposure["name"]) for exposure in change["exposures"]],
         "owners": [show(owner) for owner in dict.fromkeys(owners)],
     }
     return {label: items for label, items in found.items() if items}
+
+
+def harm_to_exposures(change: CheckedChange, show: Callable[[Any], str]) -> list[str]:
+    """Such as: breaks the chart Revenue by region, on the Finance dashboard."""
+    verb = "break" if change["kind"] in ("dropped", "renamed", "retyped") else "change"
+    return _cut([harm_to(exposure, verb, show) for exposure in change["exposures"]])
+
+
+def harm_to(exposure: AffectedExposure, verb: str, show: Callable[[Any], str]) -> str:
+    kind, boards = exposure["type"] or "exposure", [*map(show, exposure["dashboards"])]
+    # A type is whatever people typed.
+    kind = kind.replace("_", " ") if re.fullmatch(r"[A-Za-z_ -]{1,40}", kind) else show(kind)
+    listed = " and ".join(filter(None, (", ".join(boards[:-1]), *boards[-1:])))
+    where = f", on the {listed} dashboard{'s' * (len(boards) > 1)}" if boards else ""
+    return f"{f'may {verb}' if exposure['possible'] else f'{verb}s'} the {kind} {show(exposure['name'])}{where}"
 
 
 def how_it_reads(reader: Any, show: Callable[[Any], str]) -> str:
@@ -97,6 +111,7 @@ def how_it_reads(reader: Any, show: Callable[[Any], str]) -> str:
 def _lines(change: CheckedChange) -> Iterator[str]:
     yield f"### {code(change)} {what_happens(change)}: {change['verdict'] or 'hidden'}\n"
     yield from (f"- {label.capitalize()}: {', '.join(_cut(items))}" for label, items in facts(change, code).items())
+    yield from (f"- It {harm}" for harm in harm_to_exposures(change, code))
 
 
 def what_happens(change: CheckedChange) -> str:

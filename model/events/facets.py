@@ -17,6 +17,8 @@ from model.events.subsets import read_subset
 from model.times import instant
 
 T = TypeVar("T")
+# A table's columns as a reader has them on file. They may be stale, so they count only as those of a read do.
+SEEN_SCHEMA = "upriver_seenSchema"
 _WEB_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f/\\][^\x00-\x1f\x7f]{0,4000}", re.IGNORECASE)
 Count = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
@@ -126,7 +128,8 @@ class Assertion(Struct, frozen=True):
 class Exposure(Struct, frozen=True):
     """A dashboard, a model or another use of a table that sends no events of its own.
 
-    It uses these `columns` of the table: all of them if that is None, and just the rows if it is empty.
+    It uses these `columns` of the table: all of them if that is None, and just the rows if it is empty. With a `doubt`,
+    which says why, it may use any other too. A chart is on `dashboards`.
     """
 
     name: str
@@ -135,6 +138,14 @@ class Exposure(Struct, frozen=True):
     url: str | None = None
     owners: tuple[str, ...] = ()
     columns: tuple[str, ...] | None = None
+    doubt: str | None = None
+    dashboards: tuple[str, ...] = ()
+    # The tool that it was imported from, as a source of readers.
+    source: str = "exposure"
+
+    @property
+    def possibly_all(self) -> bool:
+        return self.columns is None or self.doubt is not None
 
 
 class _Test(Struct):
@@ -191,11 +202,11 @@ def _read_exposures(raw: bytes) -> tuple[Exposure, ...]:
         emails = (contact.email,) if isinstance(contact.email, str) else contact.email or ()
         return (contact.name,) if contact.name else emails
 
-    listed = _exposures(raw) or ()
-    return tuple(
-        Exposure(e.name, e.unique_id, e.type, web_url(e.url), e.owners or owners(e.owner or _Contact()), e.columns)
-        for e in listed
-    )
+    def plain(e: _Exposure) -> Exposure:
+        named = e.owners or owners(e.owner or _Contact())
+        return Exposure(e.name, e.unique_id, e.type, web_url(e.url), named, e.columns, e.doubt, e.dashboards, e.source)
+
+    return tuple(map(plain, _exposures(raw) or ()))
 
 
 def _read_tests(raw: bytes) -> tuple[Assertion, ...]:
@@ -235,6 +246,7 @@ _SHARED: Readers = {
 }
 _DATASET: Readers = _SHARED | {
     "schema": _read_schema,
+    SEEN_SCHEMA: _read_schema,
     "documentation": _member("description", str),
     "dbt_exposures": _read_exposures,
     "columnLineage": read_column_lineage,

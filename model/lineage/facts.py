@@ -12,12 +12,12 @@ from model.datasets.schemas import Spelling
 from model.dbt.projects import BUILDERS_FACETS, Project, exposures_by_list, project_named_in
 from model.events.edits import Edit, tag_in
 from model.events.event import Rank, symlinks
-from model.events.facets import Exposure, Facets, Tag, dataset_facets, job_facets, producer_of, value_of
+from model.events.facets import SEEN_SCHEMA, Exposure, Facets, Tag, dataset_facets, job_facets, producer_of, value_of
 from model.lineage.views import Label
 from model.runs.run import METRICS, Run
 
 # These describe one write rather than the dataset.
-_OF_A_WRITE = frozenset({"columnLineage", "lineage", "lifecycleStateChange", "schema"})
+_OF_A_WRITE = frozenset({"columnLineage", "lineage", "lifecycleStateChange", "schema", SEEN_SCHEMA})
 _METRICS = f"facet:{METRICS}"
 
 
@@ -77,9 +77,11 @@ def about_dataset(
     if value_of(facets.by_name, "schema") and (only_read or (lifecycle and lifecycle.change in ("ALTER", "DROP"))):
         schema = msgspec.json.encode(facets.by_name["schema"].value)
         statements.append((f"schema:{key_of(schema)}", schema))
+    if seen := facets.by_name.get(SEEN_SCHEMA):
+        statements.append((f"schema:seen by {producer_of(seen)}", msgspec.json.encode(seen.value or ())))
     # Only dbt's artifacts know an exposure's owners, and dbt-ol's events do not take them away.
     for exposure in value_of(facets.by_name, "dbt_exposures") or ():
-        if exposure.owners:
+        if exposure.owners and project:
             statements.append((f"owners:{exposure.unique_id or exposure.name}", msgspec.json.encode(exposure.owners)))
     links = symlinks(facets, plain(received))
     statements += ((f"link:{key_of(plain(received), link)}", b"") for link, _ in links)

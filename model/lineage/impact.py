@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from model.datasets.mapping import UNNAMED
 from model.datasets.names import Name, Node
-from model.lineage.exposures import uses_column
+from model.events.facets import Exposure
+from model.lineage.exposures import doubt_about, identity, uses_column
 from model.lineage.readers import KnownUses, Reading, readings
 from model.lineage.views import TableEdge, View
 from model.lineage.walks import exposure_item
@@ -57,6 +58,7 @@ class _Spread:
     def __init__(self, view: View, uses: KnownUses, lookalikes: Lookalikes) -> None:
         self._view, self._uses, self._lookalikes = view, uses, lookalikes
         self.readings: list[tuple[Reach, Reading]] = []
+        self.exposed: list[tuple[Reach, Exposure]] = []
         self.best: dict[Node, Reach] = {}
         self.steps: list[Reach] = []
         self.doubts: dict[tuple[str, Node | None], Doubt] = {}
@@ -75,6 +77,7 @@ class _Spread:
             reached = [reach for node, reach in self.best.items() if node not in asked]
             asked.update(self.best)
             frontier = self._take(self._through_readers(reached), depth, limit)
+        self._find_exposures()
         if self.truncated:
             reason = "the lineage goes on beyond the depth or the limit"
             self.doubts["cut", None] = {"kind": "cut", "reason": reason, "at": None}
@@ -112,6 +115,21 @@ class _Spread:
                     for table, job in self._uses.written_after(reading.use):
                         if table != reach.node[0] and not self._view.leaves_out(table):
                             yield reach.on((table, None), job, _INFLUENCE, possible=True)
+
+    def _find_exposures(self) -> None:
+        """Each by the surest way that leads to it. The changed table's own exposures count too."""
+        found: dict[tuple[str, str], tuple[Reach, Exposure]] = {}
+        unsure = []
+        for reach in sorted(self.best.values(), key=lambda reach: (*reach[:3], reach.node[0], reach.node[1] or "")):
+            for exposure in self._view.summary(reach.node[0]).exposures:
+                if uses_column(exposure, reach.node[1]):
+                    found.setdefault(identity(exposure, reach.node[0]), (reach, exposure))
+                elif exposure.doubt:
+                    unsure.append((reach._replace(possible=True), exposure))
+        for reach, exposure in unsure:
+            if found.setdefault(identity(exposure, reach.node[0]), (reach, exposure))[0] is reach:
+                self._doubt("gap", doubt_about(exposure), reach.node[0])
+        self.exposed = list(found.values())
 
     def _doubt(self, kind: DoubtKind, reason: str, table: Name) -> None:
         at = (table, None)
@@ -183,7 +201,7 @@ def impact(
         "datasets": _strongest(view, ((reach.node[0], reach) for reach in beyond)),
         "jobs": _strongest(view, ((reach.job, reach) for reach in spread.steps if reach.job)),
         "readers": _readers(view, spread.readings),
-        "exposures": _exposures(view, reaches),
+        "exposures": _exposures(view, spread.exposed),
         "owners": [],
         "doubts": list(spread.doubts.values()),
         "basis": {"readers": {}, "asOf": None},
@@ -228,15 +246,9 @@ def _readers(view: View, found: Iterable[tuple[Reach, Reading]]) -> list[Reader]
     return sorted(readers.values(), key=lambda reader: (reader["distance"], named(reader)))
 
 
-def _exposures(view: View, reaches: Iterable[Reach]) -> list[AffectedExposure]:
-    """The changed table's own exposures count too. An exposure's id counts within a namespace."""
-    found: dict[tuple[str, str], AffectedExposure] = {}
-    for reach in sorted(reaches, key=lambda reach: reach[:3]):
-        for exposure in view.summary(reach.node[0]).exposures:
-            identity = (reach.node[0].namespace, exposure.unique_id or exposure.name)
-            if identity not in found and uses_column(exposure, reach.node[1]):
-                found[identity] = {**exposure_item(exposure), **_how(view, reach)}
-    return sorted(found.values(), key=lambda exposure: (exposure["distance"], exposure["name"]))
+def _exposures(view: View, exposed: Iterable[tuple[Reach, Exposure]]) -> list[AffectedExposure]:
+    found: list[AffectedExposure] = [{**exposure_item(exposure), **_how(view, reach)} for reach, exposure in exposed]
+    return sorted(found, key=lambda exposure: (exposure["distance"], exposure["name"]))
 
 
 def owners_of(owned: Iterable[tuple[AffectedRef, Iterable[str]]], exposures: Iterable[AffectedExposure]) -> list[Owner]:

@@ -18,7 +18,7 @@ def exposure_use(exposure: Exposure) -> UseItem:
         "job": None,
         "exposure": exposure_item(exposure),
         "columns": list(exposure.columns or ()),
-        "possiblyAll": exposure.columns is None,
+        "possiblyAll": exposure.possibly_all,
         "unseen": False,
         "into": None,
         "lapsed": False,

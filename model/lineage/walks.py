@@ -6,9 +6,9 @@ from typing import Generic, Literal, TypeVar
 from model.datasets.mapping import UNNAMED, overlap
 from model.datasets.names import Name, Node
 from model.events.facets import Exposure
-from model.lineage.views import FlowEdge, TableEdge, View, root_of
+from model.lineage.views import DatasetSummary, FlowEdge, TableEdge, View, root_of
 from model.output.answers import column_ref, node_of, ref
-from model.output.lineage import ColumnEdge, Edge, ExposureItem, GapItem, Graph, GraphDataset
+from model.output.lineage import ColumnEdge, Edge, ExposureItem, GapItem, Graph, GraphDataset, GraphExposure
 
 Direction = Literal["upstream", "downstream", "both"]
 N = TypeVar("N", bound=Hashable)
@@ -145,7 +145,7 @@ def drawn(
         if summary.tags:
             listed[-1]["tags"] = [{"key": tag.key, "value": tag.value, "column": tag.column} for tag in summary.tags]
         if summary.exposures:
-            listed[-1]["exposures"] = [*map(exposure_item, summary.exposures)]
+            listed[-1]["exposures"] = [_with_columns(exposure, summary) for exposure in summary.exposures]
     return {
         "datasets": listed,
         "edges": [edge_item(edge) for edge in edges],
@@ -156,7 +156,18 @@ def drawn(
 
 
 def exposure_item(exposure: Exposure) -> ExposureItem:
-    return {"name": exposure.name, "type": exposure.type, "url": exposure.url, "owners": list(exposure.owners)}
+    return {
+        "name": exposure.name,
+        "type": exposure.type,
+        "url": exposure.url,
+        "owners": list(exposure.owners),
+        "dashboards": list(exposure.dashboards),
+    }
+
+
+def _with_columns(exposure: Exposure, summary: DatasetSummary) -> GraphExposure:
+    columns = [*map(summary.spelling, exposure.columns or ())]
+    return {**exposure_item(exposure), "columns": columns, "possiblyAll": exposure.possibly_all}
 
 
 def edge_item(edge: TableEdge) -> Edge:

@@ -29,11 +29,15 @@ class Member(TypedDict):
 
 
 class DatasetColumn(TypedDict):
-    """`inSchema` is false for a column that only current lineage names. `fields` nests what `members` lists."""
+    """`inSchema` is false for a column that only current lineage names. `fields` nests what `members` lists.
+
+    A column without a description of its own has that of the column which it copies unchanged, `inheritedFrom`.
+    """
 
     name: str
     type: str | None
     description: str | None
+    inheritedFrom: NotRequired[ColumnRef]
     fields: list[dict[str, Any]]
     members: list[Member]
     inSchema: bool

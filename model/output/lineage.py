@@ -13,12 +13,23 @@ DoubtKind = Literal["gap", "lookalike", "cut", "incomplete", "lapsed", "clock"]
 
 
 class ExposureItem(TypedDict):
-    """A dashboard, a model or another use of a table. Its `url` is only ever http or https."""
+    """A dashboard, a model or another use of a table. Its `url` is only ever http or https.
+
+    `dashboards` names those that a chart is on.
+    """
 
     name: str
     type: str | None
     url: str | None
     owners: list[str]
+    dashboards: list[str]
+
+
+class GraphExposure(ExposureItem):
+    """It uses these `columns` of the dataset, and if it is `possiblyAll` may use any other too."""
+
+    columns: list[str]
+    possiblyAll: bool
 
 
 class Lookalike(Ref):
@@ -39,7 +50,7 @@ class GraphDataset(Ref):
     aliases: list[Ref]
     columns: NotRequired[list[str]]
     tags: NotRequired[list[OwnTag]]
-    exposures: NotRequired[list[ExposureItem]]
+    exposures: NotRequired[list[GraphExposure]]
     lookalikes: NotRequired[list[Lookalike]]
     testFailures: NotRequired[list[FailedTest]]
 

@@ -9,10 +9,8 @@ import networkx as nx
 from model import deadline
 from model.datasets.mapping import UNNAMED, Reason
 from model.datasets.names import Name
-from model.lineage.exposures import uses_column
-from model.lineage.readers import KnownUses, readings
-from model.lineage.views import DatasetSummary, Indexed, View, root_of
-from model.output.answers import column_ref, ref
+from model.lineage.views import Indexed, View, root_of
+from model.output.answers import ref
 
 Row = dict[str, Any]
 PLAN_SETTING = "spark.openlineage.facets.spark.logicalPlan.disabled=false"
@@ -110,41 +108,6 @@ def several_writers(view: View, datasets: Sequence[Name]) -> Iterator[Row]:
         jobs = {write.job for write in view.writes(name) if write.job and write.mapping.mapping.unexplained}
         if len(jobs) > 1:
             yield {"dataset": ref(name), "jobs": [*map(ref, sorted(jobs))]}
-
-
-def unused_columns(view: View, uses: KnownUses, datasets: Sequence[Name]) -> Iterator[Row]:
-    """Columns of tables that are used. It is `certain` that one is not if its impact would have no doubt."""
-    for name in datasets:
-        summary, edges = view.summary(name), view.flows_out_of((name, None))
-        writes = [
-            (reader, write.mapping)
-            for reader in view.readers(name)
-            if reader != name
-            for write in view.writes(reader)
-            if name in write.mapping.sources
-        ]
-        if not (
-            set(view.readers(name)) - {name}
-            or summary.exposures
-            or any(each.use.into != name for each in readings(view, uses, (name, None)))
-        ):
-            continue
-        flowing = {edge.structs[0] or edge.source[1] for edge in edges if edge.target != edge.source}
-        for column in summary.columns:
-            if column in flowing or any(uses_column(exposure, column) for exposure in summary.exposures):
-                continue
-            found = list(readings(view, uses, (name, column)))
-            if all(reading.doubt for reading in found):
-                may_flow = any(_may_need(write, view.summary(reader), name, column) for reader, write in writes)
-                is_doubted = found or may_flow or uses.replaced_ahead(name)
-                yield {"column": column_ref(name, column), "certain": not is_doubted}
-
-
-def _may_need(write: Indexed, target: DatasetSummary, source: Name, column: str) -> bool:
-    """Although no edge says so."""
-    if not write.mapping.flows or write.may_miss_uses_of(source) or write.hides_influence_of(source, column):
-        return True
-    return any(gap.may_come_from(source, column) for gap in write.gaps(target))
 
 
 def coverage(view: View, datasets: Sequence[Name]) -> Iterator[Row]:

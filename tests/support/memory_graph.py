@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from types import SimpleNamespace
 
-from graph.read import catalog, directory, history, runs, uses, views
+from graph.read import catalog, directory, history, inventory, runs, uses, views
 from graph.write.statements import STATEMENTS
 from model.times import FOREVER, SECOND
 
 _NAMES = {
     text: name.lower()
-    for module in (catalog, directory, history, runs, uses, views)
+    for module in (catalog, directory, history, inventory, runs, uses, views)
     for name, text in vars(module).items()
     if re.fullmatch(r"_[A-Z_]+", name) and isinstance(text, str)
 }
@@ -315,6 +315,17 @@ class MemoryGraph:
 
     def _mappings_around(self, given):
         return [key for key, row in self.nodes["mappings"].items() if given.key in (row["target"], *row["sources"])]
+
+    def _ever_made_from(self, given):
+        spans = (span["body"] for span in self.nodes["spans"].values() if "of schema" not in span)
+        return [
+            [key, mapping, span]
+            for span, mapping in ((span, views._read_span(span).mapping) for span in spans)
+            for key in {*given.keys} & {*self.nodes["mappings"][mapping]["sources"]}
+        ]
+
+    def _schemas(self, given):
+        return [[key, self.nodes["datasets"][key]["details"]] for key in given.keys]
 
     def _standing(self, keys, moment):
         bodies = {key: [] for key in keys if key in self.nodes["datasets"]}

@@ -19,7 +19,9 @@ from collector.api.answering import (
     within,
 )
 from collector.queries import datasets, partitions, search
+from collector.queries.context import QueryContext
 from collector.queries.dataset_uses import dataset_uses
+from collector.queries.descriptions import with_inherited_descriptions
 from model.datasets.names import Name
 from model.output.answers import Page
 from model.output.datasets import DatasetItem, DatasetPage, JobItem, JobPage, Partition, SearchPage, UsePage, Version
@@ -32,7 +34,12 @@ Part = Annotated[str | None, Query(description="Only names that contain this, in
 def get_dataset(request: Request, namespace: Namespace, name: Named, at: Time = None) -> Response:
     """A dataset's names, columns, tags, owners and facets: now, or with its columns as they were `at` a moment."""
     then = moment(at, "at")
-    return answer(request, lambda context: datasets.dataset(context, Name(namespace, name), then))
+
+    def page(context: QueryContext) -> DatasetPage:
+        found = datasets.dataset(context, Name(namespace, name), then)
+        return with_inherited_descriptions(context, found) if then is None else found
+
+    return answer(request, page)
 
 
 @router.get("/dataset/versions", tags=["Catalog"], response_model=Page[Version], responses=ALSO_CSV)
