@@ -41,7 +41,16 @@ def import_files(
     token: Secret = None,
     data: Folder = None,
 ) -> None:
-    """Send events from JSON, JSON Lines, gzip, Spark driver logs, HiveServer2 logs, or Marquez and its exports."""
+    """Send events from JSON, JSON Lines, gzip, Spark driver logs, HiveServer2 logs, or Marquez and its exports.
+
+    It reads JSON Lines, indented or concatenated objects and arrays, in UTF-8 or UTF-16. It names the file and line of
+    whatever it cannot take, takes the rest, and then exits with 1. Through a gateway, every event counts as new, and
+    the command returns once they are in Kafka.
+
+    With `--marquez`, it prints as it stops the `--since` that skips what is done. To recognise events that were sent to
+    both, its token needs the `read` role as well as `ingest`; otherwise set `--until` to when you began sending to
+    both. Jobs and datasets from Marquez's older write API return only with their next event.
+    """
     pull = marquez.pull_asked_for(marquez_url, marquez_token, since, until, with_files=bool(files))
     with connected(url, token, data) as client, sending(client, wait, hive_namespace) as sender:
         sender.send_all(entry for file in files or () for entry in read_entries(file))
