@@ -2,6 +2,7 @@
 
 import json
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -93,12 +94,26 @@ def read_target(target: Path) -> Artifacts:
     )
     _add_code_of_batches(artifacts, manifest.with_name("compiled"))
     for seed in artifacts.manifest.nodes.values():
-        if seed.is_large_seed and (file := seed_file(seed, target)):
-            seed.checksum = Checksum("sha256", sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest())
+        if seed.resource_type == "seed" and (file := seed_file(seed, target)):
+            _add_file(seed, file)
     artifacts.manifest.variables = _variables(_project_of(target))
+    artifacts.manifest.given_variables = _given_variables(artifacts)
     settle_code(artifacts.manifest, artifacts.results)
     add_latest_views(artifacts.manifest, artifacts.results)
     return artifacts
+
+
+def _add_file(seed: Node, file: Path) -> None:
+    seed.created_at = min(file.stat().st_mtime, seed.created_at or inf)
+    if seed.is_large_seed:
+        seed.checksum = Checksum("sha256", sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest())
+
+
+def _given_variables(artifacts: Artifacts) -> dict[str, Any]:
+    """Those of `--vars`, if the results are of the command that wrote the manifest."""
+    manifest, _, results = artifacts
+    is_current = results and results.metadata.invocation_id == manifest.metadata.invocation_id
+    return results.args.vars if results and is_current and isinstance(results.args.vars, dict) else {}
 
 
 def _project_of(target: Path) -> Path:

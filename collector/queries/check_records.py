@@ -66,6 +66,7 @@ class RecordFetcher:
         details, found = self.catalog.details(tables), {}
         for name, table in tables.items():
             flows = view.flows_out_of((name, None)) if name in changed else ()
+            writes = (view.writes(each)[:1] for each in (name, *readers[name])) if name in changed else ()
             found[name] = Recorded(
                 table,
                 {each.name.lower(): type_text(each) for each in details[name].schema} if name in details else {},
@@ -73,6 +74,7 @@ class RecordFetcher:
                 readers.get(name, ()),
                 sorted({column for edge in flows if (column := edge.source[1])}),
                 recorded_settings(_as_facets(details[name].facets)) if name in changed and name in details else {},
+                min((write.order[1] for latest in writes for write in latest), default=None),
             )
         self._name_as_recorded([found[name] for name in changed], found)
         return Records(found, lambda parts: self._named.get(parts) or self._by_default(parts, tables))

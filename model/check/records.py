@@ -72,6 +72,8 @@ class Recorded(Struct, frozen=True):
     readers: Sequence[Name] = ()
     columns_read: Sequence[str] = ()
     settings: Settings = {}
+    # It and the tables that it feeds have each been written since, if they ever were.
+    last_run: int | None = None
 
 
 class Records(NamedTuple):

@@ -15,7 +15,7 @@ from model.datasets.mapping import Flow, Mapping, Table
 from model.datasets.names import Name
 from model.datasets.table_names import dialect_of, table_among
 from model.dbt.changes import as_scratch, is_same_python, with_stamps_of
-from model.dbt.settings import differences
+from model.dbt.settings import Builds, differences
 from model.errors import InvalidError
 from model.output.check import DoubtKind
 from model.sql.alterations import ColumnChange
@@ -25,6 +25,7 @@ from model.sql.parsing import Parsed, dialect_named, explaining_failures, not_fo
 
 _UNKNOWN_TARGET = "no event names this table; if it is not new, see to the namespace and the database"
 _NO_LONGER = "the recorded script also writes this table; give the whole script, or name the one table as the target"
+_LOCKS_OUT = "it may lock a reader out, and no event says who reads under which role; review it yourself"
 
 
 class Review:
@@ -53,6 +54,7 @@ class Review:
                 self._judge_reader(name)
         for script in self._scripts:
             self._judge_script(script)
+            self._judge_access(script)
         target = self.proposal.target
         if target and target.name not in self.drafts.tables and not self.findings.doubts:
             self._doubt("the script does not write its target", target.name, "target")
@@ -102,7 +104,8 @@ class Review:
         seeds_with_header = {seed.name for seed in self.proposal.seeds}
         for name, proposed in self.proposal.settings:
             if recorded := self.records.tables.get(name):
-                rows, doubts = differences(recorded.settings, proposed, has_header=name in seeds_with_header)
+                builds = Builds(any(writer.integration == "DBT" for writer in recorded.writers), recorded.last_run)
+                rows, doubts = differences(recorded.settings, proposed, builds, has_header=name in seeds_with_header)
                 self._keep([Difference((name, None), "rows", *rows)] if rows else [])
                 self._keep([Uncertainty("uncompared", reason, (name, None), if_used=True) for reason in doubts])
 
@@ -241,6 +244,17 @@ class Review:
         for name in sorted({name for known in baselines for name in self._written_beside(known)}):
             if name in self.records.tables and name not in self.drafts.tables:
                 self._keep([Uncertainty("target", _NO_LONGER, (name, None), may_break=False, if_used=True)])
+
+    def _judge_access(self, script: Sequence[Effect]) -> None:
+        """No event says under which role a job reads. What the recorded script takes away too is gone already."""
+        written = (effect.statement.target for effect in script if effect.statement)
+        writes = (self._likeliest[name].draft.writes[0] for name in set(written) if name in self._likeliest)
+        recorded = {
+            effect.parsed.words for write in writes for effect in write.script if effect.parsed.role == "access"
+        }
+        for parsed in (effect.parsed for effect in script):
+            if parsed.role == "access" and parsed.words not in recorded:
+                self._doubt(not_followed(parsed.text, _LOCKS_OUT), kind="uncompared")
 
     def _written_beside(self, baseline: Baseline) -> list[Name]:
         """The tables of a recorded script or, if the proposal is for one target, of the statements that write that."""

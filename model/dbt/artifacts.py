@@ -115,6 +115,8 @@ class Node(Struct, dict=True):
     raw_code: str | None = None
     compiled_code: str | None = None
     checksum: Checksum | None = None
+    # In seconds since 1970: when dbt parsed it, or when a seed's file was written if that is earlier.
+    created_at: float | None = None
     package_name: str = ""
     original_file_path: str | None = None
     description: str | None = None
@@ -240,8 +242,9 @@ class Manifest(Struct, dict=True):
     saved_queries: dict[str, _Dependent] = {}
     functions: dict[str, Node] = {}
     macros: dict[str, Macro] = {}
-    # No manifest has these. They are known if the project is at hand.
+    # No manifest has these. The project's are known if it is at hand, and those of `--vars` from the run's results.
     variables: dict[str, Any] | None = None
+    given_variables: dict[str, Any] = {}
 
     @cached_property
     def tables(self) -> dict[str, Node]:
@@ -324,6 +327,7 @@ class Arguments(Struct):
     full_refresh: bool | None = None
     empty: bool | None = None
     sample: Any = None
+    vars: Any = None
     latest_version_pointer_enabled_by_default: bool | None = None
 
 

@@ -33,10 +33,14 @@ def without_filters(sql: str, *, is_empty: bool = False, is_sliced: bool = False
 
 
 def recorded_sql(sql: str, run: ReportedRun) -> str:
-    """A model's SQL as dbt-ol has sent it, with which nothing says how the command was called."""
+    """A model's SQL as dbt-ol has sent it, with which nothing says how the command was called.
+
+    No author empties every input of a model, and spells that just as `--empty` does.
+    """
+    emptied = {found["table"] for found in _EMPTY.finditer(sql)}
     configs = (read(ModelFacet, output.facets.get("dbt_model")).config for output in run.outputs.values())
     is_batch = any(config.incremental and config.incremental.strategy == "microbatch" for config in configs)
-    return without_filters(sql, is_sliced=is_batch)
+    return without_filters(sql, is_empty=len(emptied) >= len(run.inputs) > 0, is_sliced=is_batch)
 
 
 def _unwrapped(sql: str, pattern: re.Pattern[str], is_known: bool) -> str:

@@ -9,6 +9,7 @@ from model.dbt.settings import (
     BRANCH,
     FILES,
     FORMULA,
+    NOT_AT_HAND,
     NOT_COMPILED,
     OF_A_COLUMN,
     OF_AN_INPUT,
@@ -66,12 +67,18 @@ class Configs:
         return node.raw_config | {name: value for name, value in added.items() if value}
 
     def _variables(self, codes: list[str]) -> Json:
-        """Those that this Jinja reads. A project may set one for all, and for each package."""
-        if (declared := self._manifest.variables) is None:
-            return {}
-        scopes = [declared, *(scope for _, scope in sorted(declared.items()) if isinstance(scope, dict))]
+        """Those that this Jinja reads."""
         names = {name for code in codes for name in _VARIABLE.findall(code)}
-        return {VARIABLE + name: [s[name] for s in scopes if name in s] or "its default" for name in sorted(names)}
+        return {VARIABLE + name: self._value_of(name) for name in sorted(names)}
+
+    def _value_of(self, variable: str) -> object:
+        """A project may set one for all, and for each package. `--vars` wins over both."""
+        if variable in (given := self._manifest.given_variables):
+            return [str(given[variable])]
+        if (declared := self._manifest.variables) is None:
+            return NOT_AT_HAND
+        scopes = [declared, *(scope for _, scope in sorted(declared.items()) if isinstance(scope, dict))]
+        return [scope[variable] for scope in scopes if variable in scope] or "its default"
 
     def _definition(self, function: Node) -> object:
         code = function.raw_code or ""

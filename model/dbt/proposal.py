@@ -1,8 +1,9 @@
 """A compiled project, as the check's route takes it."""
 
-from model.dbt.artifacts import Manifest
+from model.dbt.artifacts import Manifest, Node
 from model.dbt.configs import Configs
-from model.dbt.settings import Json
+from model.dbt.settings import UNCHANGED_SINCE, Json
+from model.times import SECOND
 
 
 def proposal_of(manifest: Manifest, headers: dict[str, list[str]]) -> Json:
@@ -15,6 +16,10 @@ def proposal_of(manifest: Manifest, headers: dict[str, list[str]]) -> Json:
         "models": [{"table": n.table, "sql": n.compiled_code, "language": n.language or "sql"} for n in models],
         "inputs": [n.table for n in manifest.tables.values() if n.resource_type == "seed" or not n.is_built_here],
         "seeds": headers,
-        "configs": {node.table: configs.of(node) for node in own},
+        "configs": {node.table: configs.of(node) | _age_of(node) for node in own},
         "checksums": {node.table: node.seed_checksum for node in own if node.seed_checksum},
     }
+
+
+def _age_of(node: Node) -> Json:
+    return {UNCHANGED_SINCE: f"{node.created_at * SECOND:.0f}"} if node.seed_checksum and node.created_at else {}

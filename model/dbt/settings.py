@@ -14,6 +14,7 @@ from model.datasets.names import key_of
 from model.dbt.facets import IMPORTER, REBUILT, ModelFacet, read
 from model.events.facets import Facet, producer_of
 from model.events.redaction import may_hold_secret
+from model.sql.commands import is_harmless
 
 Settings = dict[str, str]
 Json = dict[str, Any]
@@ -22,11 +23,16 @@ Json = dict[str, Any]
 _ALL = "*"
 # What `configs.py` adds to a configuration.
 BRANCH, FILES, UNPROVEN = "is_incremental()", "its files", "its SQL may be stale"
+# What the check adds for a seed: since when its file is known to be as it is.
+UNCHANGED_SINCE = "unchanged since"
 LATEST_VIEW = "is the view of a latest version"
 PROJECT_HOOKS = ("on-run-start", "on-run-end")
 NOT_COMPILED, FORMULA = "-not-compiled", "the formula "
 # There is one of these for each column, input or variable, and one that comes or goes shows in the code.
 OF_A_COLUMN, OF_AN_INPUT, VARIABLE = "data_type of ", "event_time of ", "variable "
+NOT_AT_HAND = "the project's files are not at hand"
+# And one for each privilege and grantee, which only hurts when it goes.
+_GRANT = "grant of "
 
 _HARMLESS = frozenset(
     name
@@ -35,7 +41,7 @@ _HARMLESS = frozenset(
         "alias database dataset enabled latest_version_pointer project schema target_database target_schema",
         # They describe it, or say who may read it.
         "access constraints contract copy_grants databricks_tags deprecation_date description docs "
-        "freshness grant_access_to grants group labels labels_from_meta lf_grants lf_tags_config meta owner "
+        "freshness grant_access_to group labels labels_from_meta lf_grants lf_tags_config meta owner "
         "persist_docs policy_tags resource_tags secure table_tag tags",
         # They say where or how fast it is built.
         "cluster_id compute_region concurrent_batches create_notebook databricks_compute dataproc_cluster_name "
@@ -70,13 +76,9 @@ _TOLD_BY_DBT_OL = (
     *("on_schema_change", "full_refresh", "event_time", "batch_size", "lookback", "begin"),
 )
 _HOOKS = ("pre-hook", "post-hook", "sql_header", *PROJECT_HOOKS)
+_BUILT_ANEW = "built anew"
 _DEFAULTS = {"delimiter": ",", "hard_deletes": "ignore", "full_refresh": False}
-_LEAVES_ROWS_ALONE = re.compile(
-    # In ClickHouse, OPTIMIZE with these words removes rows.
-    r"(?:grant|revoke|analy[sz]e|vacuum|optimize(?![^;]*\b(?:deduplicate|final)\b)|comment|create (?:unique )?index)"
-    r"\b[^;]*;?",
-    re.IGNORECASE,
-)
+_EXPRESSION = re.compile(r"\{\{.*?\}\}")
 _CHECKSUM = re.compile(r"[0-9a-f]{16}")
 
 
@@ -85,6 +87,13 @@ class Differences(NamedTuple):
     rows: tuple[str, str] | None
     # Why else the table may change.
     doubts: list[str]
+
+
+class Builds(NamedTuple):
+    """What the events show of a table besides its settings. It and its readers were all built since `last_run`."""
+
+    by_dbt: bool = False
+    last_run: int | None = None
 
 
 class _SettingsFacet(Struct):
@@ -100,7 +109,7 @@ def settings_of(config: Json, checksum: str | None) -> Settings:
     counted = (name for name in config if _counts(name, config) and config[name] != _DEFAULTS.get(name))
     settings = {name: text for name in counted if (text := _text(name, config[name]))}
     # A table and a view have the same rows.
-    settings |= {"materialized": "built anew"} if kind in REBUILT else {}
+    settings |= {"materialized": _BUILT_ANEW} if kind in REBUILT else {}
     return settings | ({"file": checksum[:16]} if checksum else {})
 
 
@@ -131,7 +140,7 @@ def recorded_settings(facets: dict[str, Facet]) -> Settings:
     return settings | {name: told.get(name, "") for name in reported}
 
 
-def differences(recorded: Settings, proposed: Settings, *, has_header: bool) -> Differences:
+def differences(recorded: Settings, proposed: Settings, builds: Builds, *, has_header: bool) -> Differences:
     """`has_header` says of a seed that its columns are compared too."""
     names = [name for name in proposed | recorded if _is_compared(name, recorded, proposed)]
     changed = [name for name in names if recorded.get(name, "") != proposed.get(name, "")]
@@ -140,11 +149,14 @@ def differences(recorded: Settings, proposed: Settings, *, has_header: bool) -> 
     if "materialized" in of_rows:
         of_rows = ["materialized"]
     before, after = ("; ".join(f"{n}: {side.get(n) or 'none'}" for n in of_rows) for side in (recorded, proposed))
-    doubts = [f"its `{name}` is not that of the last import" for name in known if name not in _OF_ROWS]
+    doubts = [_doubt_on(name) for name in known if name not in _OF_ROWS]
     if "file" in changed and not has_header:
         doubts.append("its file has changed and was not found, so its columns are not compared")
     # A table that no dbt run is known to have built has no settings to differ from.
-    if recorded and not of_rows and (unknown := [name for name in changed if name not in known]):
+    unknown = [n for n in changed if n not in known and proposed[n] != _BUILT_ANEW and (recorded or builds.by_dbt)]
+    if "file" in proposed and "file" not in recorded and not _was_loaded(proposed, builds.last_run):
+        unknown.append("file")
+    if unknown and not of_rows:
         listed = ", ".join(f"`{name}`" for name in unknown)
         doubts.append(f"no import has recorded its {listed}; run `upriver dbt import --no-runs` on what is deployed")
     return Differences((before, after) if of_rows else None, [*doubts, *_doubts_on_code(recorded, proposed)])
@@ -153,11 +165,23 @@ def differences(recorded: Settings, proposed: Settings, *, has_header: bool) -> 
 def harmful_statements(hooks: Any) -> list[str]:
     listed = hooks if isinstance(hooks, list) else [hooks]
     texts = _texts([hook.get("sql") if isinstance(hook, dict) else hook for hook in listed])
-    return [text for text in texts if not _LEAVES_ROWS_ALONE.fullmatch(text)]
+    return [text for text in texts if not is_harmless(_EXPRESSION.sub("x", text))]
 
 
 def digest(value: object) -> str:
     return f"{key_of(msgspec.json.encode(value, order='sorted')):x}" if value else ""
+
+
+def _doubt_on(name: str) -> str:
+    if name.startswith(_GRANT):
+        return f"its `{name}` is gone since the last import, which may lock a reader out"
+    return f"its `{name}` is not that of the last import"
+
+
+def _was_loaded(seed: Settings, last_run: int | None) -> bool:
+    """dbt-ol sends no checksum. A file that was there before the last run, as in no fresh checkout, is taken for it."""
+    since = seed.get(UNCHANGED_SINCE, "")
+    return last_run is not None and since.isdecimal() and float(since) < last_run
 
 
 def _in_one_spelling(config: Json) -> Json:
@@ -173,6 +197,9 @@ def _in_one_spelling(config: Json) -> Json:
         config.setdefault("hard_deletes", "invalidate")
     if config.get("on_schema_change") != "sync_all_columns":  # The others take no column away.
         config.pop("on_schema_change", None)
+    grants = config.pop("grants", None)
+    for privilege, grantees in grants.items() if isinstance(grants, dict) else ():
+        config |= {f"{_GRANT}{privilege.lstrip('+')} to {each}".lower(): True for each in _texts(grantees)}
     if "engine" in config:  # ClickHouse's engines merge the rows of one partition.
         config["engine"] = [config["engine"], config.get("partition_by")]
     if isinstance(by := config.get("partition_by"), dict) and isinstance(bounds := by.get("range"), dict):
@@ -193,7 +220,7 @@ def _counts(name: str, config: Json) -> bool:
 
 
 def _text(name: str, value: Any) -> str:
-    if name in (BRANCH, FILES, UNPROVEN):
+    if name in (BRANCH, FILES, UNPROVEN, UNCHANGED_SINCE):
         return str(value)
     if name in _HOOKS:
         return digest(harmful_statements(value))
@@ -209,17 +236,28 @@ def _text(name: str, value: Any) -> str:
 def _is_compared(name: str, recorded: Settings, proposed: Settings) -> bool:
     if name == "file":
         return all(_CHECKSUM.fullmatch(side.get(name, "")) for side in (recorded, proposed))
+    if name.startswith(_GRANT):
+        return name in recorded
+    if name.startswith(VARIABLE) and _lacks_value(name, recorded, proposed):
+        return False
     if name.startswith((OF_A_COLUMN, OF_AN_INPUT, VARIABLE)):
-        return name in recorded and name in proposed
-    if name in PROJECT_HOOKS or proposed.get(name, "").startswith(FORMULA):
+        return name in proposed and (name in recorded or _ALL not in recorded)
+    if proposed.get(name, "").startswith(FORMULA):
         return _ALL in recorded
-    return name not in (_ALL, BRANCH, FILES, UNPROVEN, LATEST_VIEW)
+    return name not in (_ALL, BRANCH, FILES, UNPROVEN, LATEST_VIEW, UNCHANGED_SINCE)
+
+
+def _lacks_value(variable: str, recorded: Settings, proposed: Settings) -> bool:
+    return digest(NOT_AT_HAND) in (recorded.get(variable), proposed.get(variable))
 
 
 def _doubts_on_code(recorded: Settings, proposed: Settings) -> Iterator[str]:
     """Where the compiled SQL, or dbt's checksum, does not show what the project's files say."""
     if "file" in recorded and "file" in proposed and not _is_compared("file", recorded, proposed):
         yield "dbt has no checksum of so large a seed; import and check with the target folder inside the project"
+    for name in (name for name in proposed if name.startswith(VARIABLE) and name in recorded):
+        if _lacks_value(name, recorded, proposed):
+            yield f"its `{name}` is in no artifact; import and check with the target folder inside the project"
     if LATEST_VIEW in proposed and not recorded:
         yield "dbt-ol does not report the view of a latest version; run `upriver dbt import --no-runs`"
     if UNPROVEN in proposed and recorded.get(FILES) != proposed.get(FILES):

@@ -2,9 +2,9 @@
 
 from collections.abc import Container
 
+from model.sql.commands import WRITING_VERBS
 from model.sql.lexing import Lexed
 
-WRITING_VERBS = frozenset({"ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE"})
 VERBS = WRITING_VERBS | {"SELECT", "WITH"}
 NEEDS_NO_SEMICOLONS = frozenset({"fabric", "tsql"})
 

@@ -3,12 +3,12 @@
 import re
 from typing import Literal
 
-from model.sql.boundaries import WRITING_VERBS
-
+WRITING_VERBS = frozenset({"ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE"})
 _FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE
 
 # A `setting` bears on the statements after it. `control` decides which run, or has another effect that moves no rows.
-Role = Literal["data", "harmless", "setting", "control", "transaction", "unfollowed"]
+# `access` may take away somebody's right to read or write.
+Role = Literal["data", "harmless", "access", "setting", "control", "transaction", "unfollowed"]
 
 _HARMLESS_SETTING = r"""(?:\w+_)*timeout(?:_in_seconds|_ms)? | (?:maintenance_)?work_mem | application_name | query_tag
     | client_min_messages | synchronous_commit | enable_[a-z_]+(?:scan|join|loop|agg|sort) | max_parallel_workers\w*
@@ -31,8 +31,12 @@ _PATTERNS: dict[Role, str] = {
         | drop\b(?!\s+(?:table|view|materialized)).*\bcascade\b | insert\b(?!.*\b(?:select|values)\b).*\bexec(?:ute)?\b
         | (?:attach|bulk|call|detach|dfs|exchange|exec|execute|forall|go|import|perform|prepare|put|restore|source
           |undrop)\b""",
-    "harmless": rf"""(?:analyze|checkpoint|clear|close|cluster|collect|comment|deallocate|deny|desc|describe|explain
-          |grant|help|install|list|listen|lock|notify|null|optimize|print|reindex|revoke|show|uncache|unlock|vacuum)\b
+    "access": r"""(?:deny|revoke)\b | grant\s+ownership\b(?!.*\bcopy\s+current\b)
+        | (?:drop|create\s+or\s+replace)\s+(?:role|user|warehouse)\b
+        | alter\s+(?:role|user|warehouse)\b(?!.*\bset\b)
+          (?!\s+\S+\s+(?:add\s+member\s+\S+|(?:with\s+)?login|resume\b.*|suspend)$)""",
+    "harmless": rf"""(?:analy[sz]e|checkpoint|clear|close|cluster|collect|comment|deallocate|desc|describe|explain
+          |grant|help|install|list|listen|lock|notify|null|optimize|print|reindex|show|uncache|unlock|vacuum)\b
         | waitfor\b | refresh\s+(?!mat) | raise\s+(?:notice|info|log|debug|warning)\b | update\s+statistics\b
         | (?:alter\s+session\s+)?(?:re|un)?set\s+(?:local\s+|session\s+)?(?:{_HARMLESS_SETTING})(?![\w.])
           \s*(?:=|to\b)?\s*(?:'[^']*'|(?:(?!\bset\b)[\w .+-])*)$
@@ -96,3 +100,9 @@ def role_of(words: list[str], text: str) -> Role:
     if words[0] == "EXPLAIN":  # With ANALYZE, it runs its statement.
         return "unfollowed" if "ANALYZE" in words and WRITING_VERBS.intersection(words) else role
     return "unfollowed" if role != "data" and _HOLDS_A_WRITE.search(" ".join(words)) else role
+
+
+def is_harmless(script: str) -> bool:
+    """For text that cannot be parsed, such as a template. A semicolon in a string only makes it count."""
+    statements = filter(None, map(str.strip, script.split(";")))
+    return all(role_of(statement.upper().split(), statement) == "harmless" for statement in statements)

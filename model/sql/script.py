@@ -22,7 +22,7 @@ class Script:
 
     def run(self, parsed: Parsed, target: Table | None = None) -> list[Effect]:
         """`target` is the table of a bare SELECT."""
-        if parsed.role not in ("data", "transaction"):
+        if parsed.role not in ("data", "transaction", "access"):
             self.tables.after(parsed.words)
         if parsed.role not in ("data", "unfollowed"):
             return [Effect(parsed)]

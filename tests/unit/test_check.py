@@ -86,6 +86,14 @@ def test_a_difference_quotes_the_smallest_sql_that_changed():
         ("CREATE OR REPLACE FUNCTION net(a int) RETURNS int AS $$ SELECT a $$ LANGUAGE sql", "unread", "function"),
         ("CREATE PROCEDURE p() LANGUAGE plpgsql AS $$ BEGIN DROP TABLE t; END $$", "unread", "drops nothing until"),
         ("CREATE TABLE t AS SELECT id FROM {{ ref('orders') }}", "unread", "placeholder"),
+        ("REVOKE SELECT ON t FROM bi", "uncompared", "lock a reader out"),
+        ("DENY SELECT ON t TO bi", "uncompared", "lock a reader out"),
+        ("DROP ROLE IF EXISTS bi", "uncompared", "lock a reader out"),
+        ("ALTER USER bi NOLOGIN", "uncompared", "lock a reader out"),
+        ("CREATE OR REPLACE ROLE bi", "uncompared", "lock a reader out"),
+        ("GRANT OWNERSHIP ON TABLE t TO ROLE x REVOKE CURRENT GRANTS", "uncompared", "lock a reader out"),
+        ("ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM bi", "unread", "REVOKE"),
+        ("DROP OWNED BY bi", "unread", "DROP OWNED"),
         ("SELECT id FROM orders", "target", "bare SELECT"),
         ("CREATE TABLE tt AS SELECT id FROM orders", "target", "no event names this table"),
         ("DROP TABLE tt", "target", "no event names this table"),
@@ -99,6 +107,13 @@ def test_what_cannot_be_told_is_a_doubt(sql, kind, reason):
     [doubt] = Warehouse({"t": "SELECT id FROM orders"}).check(sql, target=None).doubts
     assert doubt.kind == kind
     assert reason in doubt.reason
+
+
+def test_a_revocation_that_the_recorded_script_has_too_is_no_doubt():
+    script = "CREATE TABLE t AS SELECT id FROM orders; REVOKE ALL ON t FROM public"
+    warehouse = Warehouse({"t": script}, integration="AIRFLOW")
+    assert warehouse.check(f"{script.lower()}; CREATE ROLE bi; ALTER ROLE bi LOGIN", target=None).doubts == []
+    assert len(warehouse.check(script.replace("public", "bi"), target=None).doubts) == 1
 
 
 def test_without_recorded_sql_edges_are_compared_and_the_rest_is_in_doubt():

@@ -1,12 +1,16 @@
 """What a manifest says beyond a model's SQL."""
 
+import os
+from types import SimpleNamespace
+
 import pytest
 
 from collector.cli.dbt import read_target
-from model.dbt.compiled import without_filters
+from model.dbt.compiled import recorded_sql, without_filters
 from model.dbt.exposures import exposures_by_table
 from model.dbt.proposal import proposal_of
-from model.dbt.settings import differences, settings_of
+from model.dbt.settings import Builds, differences, settings_of
+from model.events.reported import Usage
 from tests.support.dbt_artifacts import Project, with_macro, with_metric, with_versions
 
 ORDERS = "shop.analytics.fct_orders"
@@ -29,7 +33,7 @@ def differs(read):
         proposal = proposal_of(read(project), {})
         return settings_of(proposal["configs"][ORDERS], proposal["checksums"].get(ORDERS))
 
-    return lambda old, new: any(differences(settings(old) | {"*": ""}, settings(new), has_header=True))
+    return lambda old, new: any(differences(settings(old) | {"*": ""}, settings(new), Builds(), has_header=True))
 
 
 @pytest.mark.parametrize(
@@ -52,6 +56,13 @@ def test_dbts_aliases_prove_its_filters():
     empty = "(select * from a.b where false limit 0) _dbt_limit_subq_b"
     both = f"(select * from {empty} where at >= {DAYS[0]} and at < {DAYS[1]}) _dbt_et_filter_subq_b"
     assert without_filters(f"select x from {both} where y") == "select x from a.b where y"
+
+
+def test_dbt_ol_ran_with_empty_if_every_input_is_emptied():
+    run = SimpleNamespace(inputs=dict.fromkeys("ab"), outputs={"c": Usage()})
+    a, b = (f"(select * from s.{table} where false limit 0)" for table in "ab")
+    assert recorded_sql(f"select x from {a} a, {b} b", run) == "select x from s.a a, s.b b"
+    assert recorded_sql(sql := f"select x from {a} a, s.b", run) == sql
 
 
 def test_only_the_macros_that_build_a_model_count(differs):
@@ -98,6 +109,8 @@ def test_a_variable_counts_if_a_hook_reads_it(differs):
     assert not differs(with_variables("{days: 7}"), with_variables("{days: 7, other: 1}"))
     assert differs(with_variables("{days: 7}"), with_variables("{days: 7, shop: {days: 8}}"))
     assert differs(with_variables("{days: 7}"), with_variables(""))
+    assert differs(with_variables("{days: 7}"), with_variables("{days: 7}").ran("compile", vars={"days": 8}))
+    assert not differs(with_variables("{days: 7}"), with_variables("").ran("compile", vars={"days": 7, "other": 1}))
 
 
 def test_batches_depend_on_their_inputs_time_and_not_on_the_clock(differs):
@@ -133,9 +146,19 @@ def test_a_large_seed_is_compared_by_its_file(read):
         project.files |= {"../seeds/s.csv": content} if content else {}
         return settings_of({}, read(project).nodes["seed.p.s"].seed_checksum)
 
-    assert not any(differences(checksum("a\n1\n"), checksum("a\r\n1\r\n"), has_header=True))
-    assert differences(checksum("a\n1\n"), checksum("a\n2\n"), has_header=True).rows
-    assert differences(checksum(None), checksum(None), has_header=True).doubts
+    assert not any(differences(checksum("a\n1\n"), checksum("a\r\n1\r\n"), Builds(), has_header=True))
+    assert differences(checksum("a\n1\n"), checksum("a\n2\n"), Builds(), has_header=True).rows
+    assert differences(checksum(None), checksum(None), Builds(), has_header=True).doubts
+
+
+def test_a_seed_is_as_old_as_its_file(tmp_path):
+    seed = {"unique_id": "seed.p.s", "resource_type": "seed", "name": "s", "original_file_path": "seeds/s.csv"}
+    project = Project()
+    project.manifest["nodes"]["seed.p.s"] = seed | {"checksum": {"checksum": "0f" * 32}, "created_at": 9.0}
+    project.files["../seeds/s.csv"] = "a\n1\n"
+    project.write(tmp_path / "target", 1)
+    os.utime(tmp_path / "seeds/s.csv", (5, 5))
+    assert proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]["s"]["unchanged since"] == "5000000"
 
 
 def uses(manifest):
@@ -182,3 +205,10 @@ def test_the_view_of_the_latest_version_is_fusions_default(read, version, enable
     project.configure("country_revenue.v2", latest_version_pointer={"enabled": enabled})
     project.manifest["metadata"]["dbt_version"] = version
     assert ("shop.analytics.country_revenue" in [node.table for node in read(project).tables.values()]) == exists
+
+
+def test_a_view_that_a_macro_names_has_unknown_readers(read):
+    project = with_versions(Project().without_exposures(), "country_revenue", 2)
+    assert uses(read(project)) == {}
+    with_macro(project, "generate_latest_version_pointer_alias", "{{ node.name }}_latest")
+    assert uses(read(project)) == {(None, "country_revenue"): None}

@@ -3,7 +3,16 @@ import json
 import pytest
 
 from collector.cli.dbt import read_target
-from model.dbt.settings import LATEST_VIEW, differences, facet_members, recorded_settings, settings_of
+from model.dbt.settings import (
+    LATEST_VIEW,
+    NOT_AT_HAND,
+    UNCHANGED_SINCE,
+    Builds,
+    differences,
+    facet_members,
+    recorded_settings,
+    settings_of,
+)
 from model.events.facets import Facet
 from model.events.redaction import redact
 from tests.support import dbt
@@ -26,8 +35,8 @@ def imported(config, **told):
     return recorded_settings({name: Facet(json.dumps(redact(facet)).encode()) for name, facet in facets.items()})
 
 
-def found(recorded, proposed):
-    rows, doubts = differences(recorded, proposed, has_header=True)
+def found(recorded, proposed, **builds):
+    rows, doubts = differences(recorded, proposed, Builds(**builds), has_header=True)
     return ["rows"] * bool(rows) + ["uncompared"] * len(doubts)
 
 
@@ -54,6 +63,12 @@ def found(recorded, proposed):
         (HOOKED, {"pre-hook": "optimize x zorder by (a)"}, []),
         (HOOKED, {"pre-hook": "OPTIMIZE TABLE x FINAL"}, ["uncompared"]),
         (HOOKED, {"pre-hook": "optimize table x deduplicate by a"}, ["uncompared"]),
+        (HOOKED, {"pre-hook": "alter table {{ this }} owner to bi; set work_mem = '1GB'; analyse x"}, []),
+        (HOOKED, {"pre-hook": "revoke select on {{ this }} from bi"}, ["uncompared"]),
+        (HOOKED, {"pre-hook": "{{ grant_all() }}"}, ["uncompared"]),
+        (HOOKED | {"grants": {"select": "bi"}}, {"grants": {"+select": ["clerks", "BI"]}}, []),
+        (HOOKED | {"grants": {"select": ["bi", "clerks"]}}, {"grants": {"select": ["clerks"]}}, ["uncompared"]),
+        (HOOKED | {"variable days": NOT_AT_HAND}, {}, ["uncompared"]),
         (HOOKED, {"post-hook": []}, ["uncompared"]),
         (HOOKED, {"pre-hook": "analyze x; truncate x"}, ["uncompared"]),
         (HOOKED, {"sql_header": "set timezone = 'CET';"}, ["uncompared"]),
@@ -90,10 +105,29 @@ def test_a_new_table_has_nothing_to_differ_from():
     assert found(imported(None), settings(HOOKED)) == []
 
 
+def test_an_older_dbt_ol_tells_no_setting():
+    assert found(imported(None), settings({"materialized": "table"}), by_dbt=True) == []
+    assert found(imported(None), settings(MERGE), by_dbt=True) == ["uncompared"]
+
+
 def test_a_setting_that_dbt_ol_does_not_report_is_a_doubt():
     told = imported(None, materialized="incremental", incremental={"strategy": "merge", "unique_key": ["id", "day"]})
     assert found(told, settings(MERGE)) == []
     assert found(told, settings(MERGE | {"delete_condition": "true"})) == ["uncompared"]
+
+
+@pytest.mark.parametrize("setting", ["on-run-end", "data_type of id", "variable days"])
+def test_what_only_an_import_records_is_a_doubt_until_then(setting):
+    table = {"materialized": "table", setting: "x"}
+    assert found(imported(None, materialized="table"), settings(table)) == ["uncompared"]
+    assert found(imported(table), settings(table)) == []
+
+
+@pytest.mark.parametrize("told", [{}, {"materialized": "seed"}], ids=["default", "structured"])
+@pytest.mark.parametrize(("since", "expected"), [(4, []), (6, ["uncompared"]), (None, ["uncompared"])])
+def test_a_seed_that_was_never_imported_must_be_older_than_the_last_run(told, since, expected):
+    seed = settings_of({"materialized": "seed", UNCHANGED_SINCE: since}, "0f" * 32)
+    assert found(imported(None, **told), seed, last_run=5) == expected
 
 
 def test_the_view_of_a_latest_version_needs_an_import():
