@@ -23,6 +23,7 @@ from collector.cli import (
     serve,
     spark,
     sql,
+    superset,
     tokens,
     transfer,
 )
@@ -68,6 +69,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(dbt.app, name="dbt")
+app.add_typer(superset.app, name="superset")
 app.add_typer(edits.app, name="edit")
 app.add_typer(tokens.app, name="token")
 
