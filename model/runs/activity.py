@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from model import sql
 from model.datasets.conventions import Conventions, Mode
 from model.datasets.mapping import Keyed, Mapping, keyed
 from model.datasets.names import Name, key_of, name_key, plain
@@ -26,9 +25,9 @@ from model.runs.plan_lineage import function_clues
 from model.runs.run import Run
 from model.runs.sql_lineage import SqlLineage, may_omit_output
 from model.runs.writes import Read, Status, Write
+from model.sql.cached import plain_mode
 
 _schema_key = lru_cache(maxsize=4096)(key_of)
-_plain_mode = lru_cache(maxsize=256)(sql.plain_mode)
 
 
 @dataclass(slots=True)
@@ -248,7 +247,7 @@ def _reported_mode(run: Run, output: Output, script: SqlLineage | None) -> Mode:
     if script and script.changes_rows_of(output.target):
         return "append"
     facet = value_of(run.job_facets, "sql")
-    return (facet and _plain_mode(facet.query, facet.dialect)) or "unknown"
+    return (facet and plain_mode(facet.query, facet.dialect)) or "unknown"
 
 
 def is_sourced(mapping: Mapping) -> bool:
