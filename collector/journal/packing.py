@@ -16,7 +16,7 @@ from msgspec import Raw, Struct
 from model.cache import Memo
 from model.errors import TooLargeError
 from model.events.event import SECTIONS, Event, Heading, check, decode, parse
-from model.events.plans import without_plans
+from model.events.plans import PLAN_FACET, without_plans
 from model.events.redaction import may_hold_secret, redact
 
 HOLE = b"\x00"
@@ -111,6 +111,7 @@ class Packer:
         self._sections: Memo[bytes, _Section] = Memo(2_000_000)
         self._run_sections: Memo[bytes, _Section] = Memo(500_000)
         self._facets: Memo[bytes, Piece] = Memo(8_000_000)
+        self._plans: Memo[bytes, dict[str, Piece]] = Memo(4_000_000)
 
     def decode(self, body: bytes) -> Any:
         self._check_values(body)
@@ -195,28 +196,39 @@ class Packer:
         members = _members(holder)
         received = bytes(members.get("facets", b""))
         if not (piece := self._facets.get(received)):
-            if not (received.startswith(b"{") and (facets := _decode(received))):
+            if not (received.startswith(b"{") and received[1:-1].strip()):
                 return _decode(holder)
-            piece = self._facets.put(received, _piece(*self._split(facets), shared=True), 2 * len(received))
+            piece = self._facets.put(received, _piece(*self._split(received), shared=True), 2 * len(received))
         pieces.append(piece)
         return {key: _HOLE if key == "facets" else _decode(raw) for key, raw in members.items()}
 
     def _run(self, received: bytes) -> _Section:
         """A run's facets are its own, so all but the large ones stay in its text."""
-        run = _decode(received)
-        if type(run) is not dict or type(run.get("facets")) is not dict:
-            return _Section(_piece(self._clean(run, above=1), [], shared=False), run)
-        facets, pieces = self._split(run["facets"])
-        outline = run | {"facets": _HOLE}
-        return _Section(_piece(self._clean(outline, above=1).replace(HOLE, facets), pieces, shared=False), outline)
+        members = _members(received) if received.startswith(b"{") else {}
+        if not (facets := bytes(members.get("facets", b""))).startswith(b"{"):
+            return _Section(_piece(self._clean(run := _decode(received), above=1), [], shared=False), run)
+        text, pieces = self._split(facets)
+        outline = {key: _HOLE if key == "facets" else _decode(raw) for key, raw in members.items()}
+        return _Section(_piece(self._clean(outline, above=1).replace(HOLE, text), pieces, shared=False), outline)
 
-    def _split(self, facets: dict[str, Any]) -> tuple[bytes, list[Piece]]:
-        text = self._clean(facets, above=3)
-        members = _members(text) if len(text) >= LARGE else {}
-        if not (large := [name for name, facet in members.items() if len(facet) >= LARGE]):
+    def _split(self, received: bytes) -> tuple[bytes, list[Piece]]:
+        """A map of facets, with holes for the large ones."""
+        facets = _members(received) if len(received) >= LARGE else {}
+        large = self._plan(bytes(facets[PLAN_FACET])) if PLAN_FACET in facets else {}
+        rest = {name: _decode(raw) for name, raw in facets.items() if name not in large} if large else _decode(received)
+        text = self._clean(rest, above=3)
+        members = _members(text) if large or len(text) >= LARGE else {}
+        large = large | _large_among(members)
+        if not large:
             return text, []
-        pieces = [_piece(bytes(members[name]), [], shared=True) for name in large]
-        return _encode(members | dict.fromkeys(large, _HOLE)), pieces
+        return _encode(members | dict.fromkeys(large, _HOLE)), [large[name] for name in sorted(large)]
+
+    def _plan(self, received: bytes) -> dict[str, Piece]:
+        """Empty unless it is large. A plan is most of an event, and its run repeats it beside facets that change."""
+        if (large := self._plans.get(received)) is None:
+            large = _large_among(_members(self._clean({PLAN_FACET: _decode(received)}, above=3)))
+            self._plans.put(received, large, 2 * len(received))
+        return large
 
     def _clean(self, value: Any, above: int) -> bytes:
         text = _encode(value)
@@ -247,6 +259,10 @@ class Packer:
 
     def _too_deep(self) -> TooLargeError:
         return TooLargeError(f"the event nests deeper than {self._max_nesting} levels (`max_nesting`)")
+
+
+def _large_among(facets: dict[str, Raw]) -> dict[str, Piece]:
+    return {name: _piece(bytes(facet), [], shared=True) for name, facet in facets.items() if len(facet) >= LARGE}
 
 
 def _piece(text: bytes, pieces: list[Piece], *, shared: bool) -> Piece:

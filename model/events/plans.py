@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable
 
+PLAN_FACET = "spark.logicalPlan"
 # In place of `plan`, the facet then has this member, which says why.
 OMITTED = "upriverOmitted"
 

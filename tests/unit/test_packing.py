@@ -112,3 +112,12 @@ def test_secrets_that_an_earlier_release_stored_are_not_read(note, tmp_path, mon
         entry = journal.by_id(packed.id)
     assert json.loads(entry.body) == stored(body)
     assert b"hunter2" not in entry.body
+
+
+def test_a_plan_that_was_seen_before_is_stored_as_a_new_one_is():
+    plan = json.dumps([{"class": "Scan", "options": {"password": "hunter2"}}] * 50)
+    bodies = [with_plan(plan, a={"text": "x" * size}).encode() for size in (1, 2000)]
+    warm = packer()
+    assert [warm.pack(body).piece for body in bodies] == [packer().pack(body).piece for body in bodies]
+    assert whole(warm.pack(bodies[1]).piece) == json.dumps(stored(bodies[1]), separators=(",", ":")).encode()
+    assert stored(bodies[1])["run"]["facets"]["spark.logicalPlan"]["plan"][0]["options"] == {"password": "***"}
