@@ -4565,7 +4565,10 @@ paths:
       tags:
       - Operation
       summary: Post Rebuild
-      description: Reads the settings file again and starts making the graph anew. Until that is done, questions get 503.
+      description: 'Reads the settings file again and starts making the graph anew, which `rebuilding` in the status follows.
+
+
+        The graph in use answers meanwhile. With an external Neo4j, questions get 503 instead.'
       operationId: post_rebuild
       responses:
         '200':
@@ -8499,6 +8502,9 @@ components:
           title: Futureruns
         rebuilding:
           $ref: '#/components/schemas/Rebuilding'
+        rebuildFailure:
+          type: string
+          title: Rebuildfailure
         kafka:
           $ref: '#/components/schemas/KafkaStatus'
         prunedBefore:
@@ -8515,7 +8521,10 @@ components:
       - setAsideLatest
       - futureRuns
       title: Status
-      description: '`pending` counts the events not yet in the graph. `setAsideLatest` holds the newest of `setAside`.'
+      description: '`pending` counts the events not yet in the graph in use. `setAsideLatest` holds the newest of `setAside`.
+
+
+        `rebuilding` is there until a new graph is whole and in use. `rebuildFailure` says why the latest was given up.'
     Summary:
       properties:
         received:

@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import growth, kafka, shapes, speed
+from benchmarks import growth, kafka, shapes, speed, takeover
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("what", nargs="?", choices=["speed", "shapes", "growth", "kafka"], default="speed")
+parser.add_argument("what", nargs="?", choices=["speed", "shapes", "growth", "kafka", "takeover"], default="speed")
 parser.add_argument("--runs", type=int, help="speed: afterwards, grow the store to this many runs and measure again")
 parser.add_argument(
     "--shape",
@@ -24,5 +24,7 @@ with tempfile.TemporaryDirectory(prefix="upriver-benchmark-") as scratch:
         shapes.measure(Path(scratch), arguments.shape)
     elif arguments.what == "growth":
         growth.measure(Path(scratch), arguments.shape)
+    elif arguments.what == "takeover":
+        takeover.measure(Path(scratch))
     else:
         kafka.measure(Path(scratch))

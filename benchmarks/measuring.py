@@ -12,6 +12,7 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 
 from benchmarks import load
+from collector.app import generations
 
 BATCH = 300
 
@@ -83,8 +84,9 @@ def memory_mb(collector):
 
 def bytes_on_disk(data):
     """Of a stopped collector, by part, without Neo4j's transaction logs."""
-    parts = {"journal": data.glob("journal.db*"), "ledger": data.glob("ledger.db*")}
-    parts["graph"] = (data / "neo4j/data/databases/neo4j").rglob("*")
+    graph = generations.in_use(data).folder
+    parts = {"journal": data.glob("journal.db*"), "ledger": graph.glob("ledger.db*")}
+    parts["graph"] = (graph / "neo4j/data/databases/neo4j").rglob("*")
     return {part: sum(file.stat().st_size for file in files if file.is_file()) for part, files in parts.items()}
 
 

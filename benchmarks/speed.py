@@ -113,7 +113,7 @@ def measure_large(collector, yardstick, calendar, runs):
 
 def measure_young_and_old(collector, yardstick, calendar):
     # The JVM has just started again, and is given the same events once to warm up on.
-    until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+    collector.rebuild()
     young = query_times(collector, calendar.day - 1)
     young_rate = listeners(collector, yardstick, "Events into the graph", calendar.next_days(DAYS))
     waits = post_singly(collector.url, calendar.next_days(1), connections=1)
@@ -136,7 +136,7 @@ def measure_rebuild(collector, yardstick, calendar):
     # A rebuild is asked of a collector that has been running, so the JVM is warmed up first.
     grow(collector, calendar, calendar.day + DAYS)
     events = collector.get("/status")["events"]
-    seconds = until_projected(collector, lambda: collector.post("/admin/rebuild", None))
+    seconds = until_projected(collector, collector.rebuild)
     yardstick.note_rate(f"`rebuild` of {events // 3:,} runs", events, seconds)
     yardstick.note("Memory after that backlog", f"{memory_mb(collector):.0f} MB")
     Asker(collector.url).median_ms(questions(calendar.day - 1)["10-hop column query"], rounds=1)

@@ -1,9 +1,8 @@
 """The query server: the collector's own routes, with its stores and nothing else. See `app/query_server.py`.
 
-Its settings come on standard input, and so do the conventions of each rebuild. When that closes, the collector is gone.
+Its settings come on standard input. When that closes, the collector is gone.
 """
 
-import gc
 import os
 import pickle
 import socket
@@ -24,6 +23,7 @@ from collector.api.problems import problem
 from collector.app.query_server import CALLER, KEY, WAITING_QUESTIONS, QueryConfig
 from collector.app.relay import ROUTE
 from collector.app.service import Service
+from collector.app.serving import http_config, tune_interpreter
 from collector.auth.callers import Callers
 from collector.auth.tokens import Token
 from collector.config import event_loop, logs
@@ -55,10 +55,8 @@ def for_the_collector(app: ASGIApp, config: QueryConfig) -> ASGIApp:
     return admitted
 
 
-def _follow_collector(stores: Stores) -> None:
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            stores.conventions = pickle.load(sys.stdin.buffer)
+def _follow_collector() -> None:
+    sys.stdin.buffer.read()
     os._exit(0)
 
 
@@ -67,24 +65,11 @@ def main() -> None:
     settings = config.settings
     logs.configure(settings.log_level, as_json=settings.log_json)
     os.nice(NICENESS)
-    stores = Stores(Database(config.neo4j), settings.data, pickle.load(sys.stdin.buffer), settings.forget_uses_after)
-    threading.Thread(target=_follow_collector, args=[stores], daemon=True).start()
-    app = application_with_mounts(Service(settings, Callers(settings), lambda: settings, stores=stores))
-    serving = uvicorn.Config(
-        for_the_collector(app, config),
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        backlog=WAITING_QUESTIONS,
-        # Longer than the collector keeps a connection, so that none is closed just as it is used.
-        timeout_keep_alive=600,
-        timeout_graceful_shutdown=1,
-    )
-    sys.setswitchinterval(0.001)
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    threading.Thread(target=_follow_collector, daemon=True).start()
+    service, database = Service(settings, Callers(settings), lambda: settings), Database(config.neo4j)
+    service.stores = Stores(database, settings.data, settings.conventions, settings.forget_uses_after, config.ledger)
+    serving = http_config(for_the_collector(application_with_mounts(service), config), backlog=WAITING_QUESTIONS)
+    tune_interpreter()
     event_loop.run(uvicorn.Server(serving).serve([socket.socket(fileno=int(sys.argv[1]))]))
 
 

@@ -1,27 +1,25 @@
 """Starts the parts that a role needs, in order, serves until told to stop, and stops them in reverse."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 
-from collector.app import pruning
+from collector.app import preparing, pruning
 from collector.app.data_folder import URL_FILE, locked, note_places
-from collector.app.graph_watch import GraphWatch
-from collector.app.ipc import ProjectorConfig
-from collector.app.query_server import QueryServer
+from collector.app.graphs import Graphs
+from collector.app.running_graph import Runtime, external_address
 from collector.app.service import Service
+from collector.app.serving import http_config, tune_interpreter
 from collector.app.supervisor import Supervisor
 from collector.auth.callers import Callers
 from collector.config import event_loop, logs
@@ -31,30 +29,45 @@ from collector.journal import format
 from collector.journal.writer import JournalWriter
 from collector.mounts import application_with_mounts
 from collector.queries.context import Stores
-from graph.database import Address, Database
-from graph.embedded.server import ManagedNeo4j, port_advice
-from model.datasets.names import key_of
-from model.errors import UnavailableError, UpriverError
+from graph.database import Database
+from graph.embedded.server import port_advice
+from model.errors import InvalidError, UnavailableError, UpriverError
 
 log = logging.getLogger("upriver")
 
 LEFTOVER_THREADS_SECONDS = 2
 
-Announce = Callable[[Service, ManagedNeo4j | None], None]
+T = TypeVar("T")
+Announce = Callable[[Service], None]
+FindRuntime = Callable[[Settings], Runtime]
 
 
-def serve(
-    reload_settings: Callable[[], Settings], managed: Callable[[Settings], ManagedNeo4j], announce: Announce
-) -> None:
-    settings = reload_settings()
+def serve(reload_settings: Callable[[], Settings], find_runtime: FindRuntime, announce: Announce) -> None:
+    service = _begin(reload_settings)
+    settings = service.settings
+    with suppress(KeyboardInterrupt), _folder(settings), _bound(settings) as listener:
+        runtime = find_runtime(settings) if settings.manages_neo4j else None
+        event_loop.run(_until_signalled(_run(service, runtime, listener, announce)))
+
+
+def prepare(load_settings: Callable[[], Settings], find_runtime: FindRuntime) -> str:
+    """Returns what to tell the user."""
+    settings = _begin(load_settings).settings
+    if settings.role != "collector":
+        raise UpriverError(f"a {settings.role} has no graph of its own to prepare")
+    runtime = find_runtime(settings) if settings.manages_neo4j else None
+    if not (outcome := event_loop.run(_until_signalled(preparing.prepare(settings, runtime)))):
+        raise UpriverError("stopped before the graph was whole; the same command goes on from there")
+    return outcome
+
+
+def _begin(load_settings: Callable[[], Settings]) -> Service:
+    settings = load_settings()
     logs.configure(settings.log_level, as_json=settings.log_json)
-    service = Service(settings, Callers(settings), reload_settings)
-    _check(service)
+    _check(service := Service(settings, Callers(settings), load_settings))
     # Until the event loop takes over, SIGTERM ends a download just as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _folder(settings), _bound(settings) as listener:
-        neo4j = managed(settings) if settings.role == "collector" and not settings.neo4j_url else None
-        event_loop.run(_until_signalled(_run(service, neo4j, listener, announce)))
+    return service
 
 
 def _check(service: Service) -> None:
@@ -66,20 +79,28 @@ def _check(service: Service) -> None:
             f"listening on {settings.host} would let anyone in; set UPRIVER_TOKEN, run `upriver token create`, "
             "or say --allow-anonymous"
         )
+    _check_kafka(settings)
+    if settings.role == "reader" and not settings.neo4j_url:
+        raise UpriverError("a reader needs --neo4j-url")
+    if settings.neo4j_url and not settings.neo4j_url.lower().startswith(("bolt", "neo4j")):
+        raise UpriverError("--neo4j-url is not a Neo4j address: it must start with bolt:// or neo4j://")
+    if settings.manages_neo4j and len({settings.port, settings.bolt_port, settings.browser_port}) < 3:
+        raise InvalidError("--port, --bolt-port and --browser-port must differ")
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise UpriverError("--tls-cert and --tls-key go together")
+
+
+def _check_kafka(settings: Settings) -> None:
     if settings.role == "gateway" and not settings.kafka:
         raise UpriverError("a gateway needs --kafka")
+    if settings.kafka_edits_topic and (not settings.kafka or settings.kafka_edits_topic == settings.kafka_topic):
+        raise UpriverError("--kafka-edits-topic needs --kafka, and must not be the topic that producers write to")
     if settings.kafka and settings.role != "reader":
         if not find_spec("confluent_kafka"):
             raise UpriverError("--kafka needs the confluent-kafka package, which this installation was made without")
         from collector.kafka.clients import check_options
 
         check_options(settings)
-    if settings.role == "reader" and not settings.neo4j_url:
-        raise UpriverError("a reader needs --neo4j-url")
-    if settings.neo4j_url and not settings.neo4j_url.lower().startswith(("bolt", "neo4j")):
-        raise UpriverError("--neo4j-url is not a Neo4j address: it must start with bolt:// or neo4j://")
-    if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise UpriverError("--tls-cert and --tls-key go together")
 
 
 @contextmanager
@@ -116,17 +137,18 @@ def _explaining_the_port(settings: Settings) -> Iterator[None]:
         ) from None
 
 
-async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
-    task = asyncio.create_task(work)
+async def _until_signalled(work: Coroutine[Any, Any, T]) -> T | None:
+    task, result = asyncio.create_task(work), None
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # A second signal must not cut the first one's clean-up short.
         asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
     with suppress(asyncio.CancelledError):
-        await task
+        result = await task
     # Everything is stored and stopped. A thread that still waits for a frozen Neo4j must not keep the process.
     leaving = threading.Timer(LEFTOVER_THREADS_SECONDS, os._exit, [0])
     leaving.daemon = True
     leaving.start()
+    return result
 
 
 class _Server(uvicorn.Server):
@@ -135,7 +157,7 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def _run(service: Service, neo4j: ManagedNeo4j | None, listener: socket.socket, announce: Announce) -> None:
+async def _run(service: Service, runtime: Runtime | None, listener: socket.socket, announce: Announce) -> None:
     settings = service.settings
     server = _Server(_server_config(service))
     async with AsyncExitStack() as stack:
@@ -146,11 +168,9 @@ async def _run(service: Service, neo4j: ManagedNeo4j | None, listener: socket.so
             await stack.enter_async_context(service.background.running("kafka watch", publisher.keep_watching))
             service.intake = Intake(publisher, settings)
         elif settings.role == "reader":
-            service.stores = Stores(
-                await _connect(stack, service, None), None, settings.conventions, settings.forget_uses_after
-            )
+            await _start_reader(stack, service)
         else:
-            await _start_collector(stack, service, neo4j)
+            await _start_collector(stack, service, runtime)
 
         # A server that was starting at the same time could bind the port too.
         with _explaining_the_port(settings):
@@ -159,31 +179,14 @@ async def _run(service: Service, neo4j: ManagedNeo4j | None, listener: socket.so
         stack.push_async_callback(_stop_server, server, serving)
         while not (server.started or serving.done()):
             await asyncio.sleep(0.01)
-        # A thread that reads a large body or a script must not keep an acknowledgement waiting for the interpreter.
-        sys.setswitchinterval(0.001)
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
-        announce(service, neo4j)
+        tune_interpreter()
+        announce(service)
         await asyncio.shield(serving)
 
 
 def _server_config(service: Service) -> uvicorn.Config:
     settings = service.settings
-    config = uvicorn.Config(
-        application_with_mounts(service),
-        http="httptools",
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        # Longer than a listener's pauses: Java's client loses an event that it sends on a connection just closed.
-        timeout_keep_alive=600,
-        timeout_graceful_shutdown=5,
-        ssl_certfile=settings.tls_cert,
-        ssl_keyfile=settings.tls_key,
-    )
+    config = http_config(application_with_mounts(service), ssl_certfile=settings.tls_cert, ssl_keyfile=settings.tls_key)
     try:
         config.load()
     except OSError as error:
@@ -198,40 +201,37 @@ async def _stop_server(server: uvicorn.Server, serving: asyncio.Task[None]) -> N
     await serving
 
 
-def _address(settings: Settings, neo4j: ManagedNeo4j | None) -> Address:
-    if neo4j:
-        return Address(neo4j.url, "neo4j", neo4j.password, "neo4j")
-    return Address(settings.neo4j_url or "", settings.neo4j_user, settings.neo4j_password, settings.neo4j_database)
-
-
-async def _connect(stack: AsyncExitStack, service: Service, neo4j: ManagedNeo4j | None) -> Database:
-    database = Database(_address(service.settings, neo4j))
-    service.graph_watch = GraphWatch(database)
-    stack.callback(database.close)
+async def _start_reader(stack: AsyncExitStack, service: Service) -> None:
+    settings = service.settings
+    stack.callback((database := Database(external_address(settings))).close)
     with suppress(UnavailableError):
         await asyncio.to_thread(database.check_server)
-    return database
+    service.read_from(Stores(database, None, settings.conventions, settings.forget_uses_after))
 
 
-async def _start_collector(stack: AsyncExitStack, service: Service, neo4j: ManagedNeo4j | None) -> None:
-    settings = service.settings
-    service.journal = JournalWriter(settings.data / format.FILE)
-    stack.push_async_callback(service.journal.close)
-    service.intake = Intake(service.journal, settings)
-    service.query_server = QueryServer(settings, _address(settings, neo4j))
-    await stack.enter_async_context(service.background.running("query server", service.query_server.run))
-    if neo4j:
-        stack.push_async_callback(asyncio.to_thread, neo4j.stop)
-        await asyncio.to_thread(neo4j.start)
-    database = await _connect(stack, service, neo4j)
-    service.stores = Stores(database, settings.data, settings.conventions, settings.forget_uses_after)
-    config = _projector_config(settings, database.address, managed=neo4j is not None)
-    service.projector = Supervisor(config, service.background)
-    stack.push_async_callback(service.projector.stop)
-    await service.projector.start()
-
+async def _start_collector(stack: AsyncExitStack, service: Service, runtime: Runtime | None) -> None:
+    settings, kafka = service.settings, None
+    service.journal = journal = JournalWriter(settings.data / format.FILE)
+    stack.push_async_callback(journal.close)
+    service.intake = Intake(journal, settings)
     if settings.kafka:
-        await _start_consumer(stack, service, service.journal, service.projector)
+        from collector.kafka.topics import Topics
+
+        service.topic = kafka = Topics(settings, journal, service.intake)
+        stack.push_async_callback(kafka.close)
+        service.intake = kafka.intake
+
+    def connect(projector: Supervisor) -> None:
+        projector.is_telling = lambda: projector is graphs.in_use.projector and (not kafka or kafka.is_our_turn())
+        if kafka:
+            projector.is_replaying, projector.on_told = kafka.is_replaying, kafka.tell
+
+    service.graphs = graphs = Graphs(settings, runtime, journal, on_switch=service.read_from, connect=connect)
+    stack.push_async_callback(graphs.stop)
+    await graphs.start()
+
+    for name, work in kafka.work.items() if kafka else ():
+        await stack.enter_async_context(service.background.running(name, work))
     if settings.demo:
         from collector.demo import load_demo
 
@@ -241,36 +241,3 @@ async def _start_collector(stack: AsyncExitStack, service: Service, neo4j: Manag
         await stack.enter_async_context(service.background.running("retention", keep))
     note_places(settings)
     (settings.data / URL_FILE).write_text(settings.url)
-
-
-async def _start_consumer(
-    stack: AsyncExitStack, service: Service, journal: JournalWriter, projector: Supervisor
-) -> None:
-    from collector.kafka.consumer import Consumer
-
-    assert service.intake
-    assert service.stores
-    service.topic = consumer = Consumer(service.settings, journal, service.intake, service.stores)
-    stack.push_async_callback(consumer.close)
-    await stack.enter_async_context(service.background.running("kafka watch", consumer.keep_watching))
-    await stack.enter_async_context(service.background.running("kafka consumer", consumer.keep_consuming))
-    projector.is_replaying = consumer.is_replaying
-    # A standby has the same events, and can go on with them while this journal cannot.
-    projector.is_fit = lambda: not journal.failure
-
-
-def _projector_config(settings: Settings, address: Address, *, managed: bool) -> ProjectorConfig:
-    folder = str(settings.data.resolve())
-    return ProjectorConfig(
-        data=folder,
-        neo4j=address,
-        conventions=settings.conventions.model_dump_json(),
-        holder="managed" if managed else f"{key_of(socket.gethostname(), folder):x}",
-        take_over=managed or settings.take_over,
-        topic=settings.kafka_topic if settings.kafka else None,
-        log_level=settings.log_level,
-        log_json=settings.log_json,
-        webhooks=[hook.model_dump_json() for hook in settings.webhooks],
-        webhook_max_age=settings.webhook_max_age,
-        page_url=settings.page_url,
-    )

@@ -4,6 +4,7 @@ import re
 from typing import Any, LiteralString, NamedTuple
 
 import neo4j
+from neo4j.api import BookmarkManager
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
 
 from model import deadline
@@ -28,6 +29,9 @@ class Address(NamedTuple):
 class Database:
     def __init__(self, address: Address) -> None:
         self.address = address
+        # Reads that are routed may go to any member of a cluster. A bookmark makes it catch up with what was seen.
+        self._is_routed = address.url.lower().startswith("neo4j")
+        self._forget_bookmarks()
         try:
             self._driver = neo4j.GraphDatabase.driver(
                 address.url,
@@ -43,8 +47,18 @@ class Database:
     def close(self) -> None:
         self._driver.close()
 
-    def session(self, mode: str = neo4j.WRITE_ACCESS) -> neo4j.Session:
-        return self._driver.session(database=self.address.database, default_access_mode=mode, fetch_size=-1)
+    def _forget_bookmarks(self) -> None:
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager() if self._is_routed else None
+
+    def catch_up(self) -> None:
+        """Later reads see all that has been written by now. The leader is asked, for its bookmark."""
+        if self._is_routed:
+            self._read("RETURN []", {}, neo4j.WRITE_ACCESS)
+
+    def session(self, mode: str = neo4j.WRITE_ACCESS, bookmarks: BookmarkManager | None = None) -> neo4j.Session:
+        return self._driver.session(
+            database=self.address.database, default_access_mode=mode, fetch_size=-1, bookmark_manager=bookmarks
+        )
 
     def ping(self) -> None:
         """One exchange with the server, which runs no query and so does not wait for any."""
@@ -74,13 +88,19 @@ class Database:
 
     def rows(self, statement: LiteralString, **parameters: Any) -> list[Any]:
         """Runs a statement that returns one collected list: the driver takes far longer over as many records."""
+        return self._read(statement, parameters, neo4j.READ_ACCESS)
+
+    def _read(self, statement: LiteralString, parameters: dict[str, Any], mode: str) -> list[Any]:
         try:
             try:
-                return self._rows(statement, parameters)
+                return self._rows(statement, parameters, mode)
             except (ServiceUnavailable, SessionExpired):
                 # The pooled connection may be from before a restart of the server.
-                return self._rows(statement, parameters)
+                return self._rows(statement, parameters, mode)
         except Neo4jError as error:
+            if "Bookmark" in (error.code or ""):
+                # A database that was restored may never get that far again.
+                self._forget_bookmarks()
             if "TransactionTimedOut" in (error.code or ""):
                 raise deadline.OutOfTimeError from None
             if (error.code or "").startswith("Neo.ClientError.Statement"):
@@ -89,10 +109,10 @@ class Database:
         except (DriverError, OSError) as error:
             raise UnavailableError("Neo4j is down; events are still being stored") from error
 
-    def _rows(self, statement: LiteralString, parameters: dict[str, Any]) -> list[Any]:
+    def _rows(self, statement: LiteralString, parameters: dict[str, Any], mode: str) -> list[Any]:
         # To Neo4j, a time-out of 0 ms is none at all.
         if (left := deadline.seconds_left()) is not None and left <= 0.001:
             raise deadline.OutOfTimeError
-        with self.session(neo4j.READ_ACCESS) as session:
+        with self.session(mode, self._bookmarks) as session:
             record = session.run(neo4j.Query(statement, timeout=left), parameters).single()
             return record[0] if record else []

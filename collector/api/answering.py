@@ -98,7 +98,7 @@ def ask(request: Request, question: Callable[[QueryContext], T], role: Role = "r
     abandoned = request.scope.get("abandoned")
     with deadline.time_limit(service.settings.max_query_seconds, lambda: bool(abandoned and abandoned.is_set())):
         try:
-            return service.rebuild_guard.ask(asking) if of_graph or context.scope.limited else asking()
+            return context.stores.guard.ask(asking) if of_graph or context.scope.limited else asking()
         except sqlite3.OperationalError as error:
             # That is also how a read of the journal ends when its time is up.
             deadline.check()

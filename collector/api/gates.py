@@ -22,10 +22,13 @@ class Gates:
 
     async def let_through(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         # What a caller says under this name is not passed off as ours.
-        if self._service.query_server or self._service.settings.role == "reader":
+        if self._service.graphs or self._service.settings.role == "reader":
             del (headers := MutableHeaders(scope=scope))[WAITING]
-            if self._is_gate(scope) and (reason := await self._what_waits(headers)):
-                headers[WAITING] = reason
+            if self._is_gate(scope):
+                if reason := await self._what_waits(headers):
+                    headers[WAITING] = reason
+                if self._service.graphs:
+                    self._service.graphs.in_use.projector.hurry()
         await app(scope, receive, send)
 
     def _is_gate(self, scope: Scope) -> bool:
@@ -38,8 +41,10 @@ class Gates:
         if topic := self._service.topic:
             lag = (await topic.status(WAIT_SECONDS))["lag"]
             return "Kafka cannot be asked whether events are waiting" if lag is None else _behind(lag, patience)
-        if not (settings.role == "reader" and settings.collector_url):
+        if settings.role != "reader":
             return None
+        if not settings.collector_url:
+            return "this reader cannot know whether events are waiting; start it with --collector-url"
         try:
             status = await self._status_of(settings.collector_url, headers)
         except (httpx2.HTTPError, ValueError):

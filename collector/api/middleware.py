@@ -66,7 +66,7 @@ class Middleware:
     def _app_for(self, scope: Scope) -> ASGIApp:
         asked = f"{scope['method']} {scope['path']}"
         if _QUESTION.fullmatch(asked):
-            answering = self._service.query_server or self._app
+            answering = self._service.graphs.answer if self._service.graphs else self._app
             return partial(await_answer, partial(self._gates.let_through, answering), self._service)
         return partial(await_answer, self._app, self._service) if _STORING_QUESTION.fullmatch(asked) else self._app
 

@@ -31,7 +31,8 @@ async def await_answer(app: ASGIApp, service: Service, scope: Scope, receive: Re
     answering = asyncio.ensure_future(app(scope, replaying(body, lambda: asyncio.shield(departure)), respond))
     giving_up.add_done_callback(lambda _: giving_up.cancelled() or answering.cancel())
     try:
-        await asyncio.wait([answering, departure], return_when=asyncio.FIRST_COMPLETED)
+        with service.asking():
+            await asyncio.wait([answering, departure], return_when=asyncio.FIRST_COMPLETED)
         if giving_up.done() and not giving_up.cancelled():
             giving_up.result()
         if answering.done():
@@ -44,8 +45,9 @@ async def await_answer(app: ASGIApp, service: Service, scope: Scope, receive: Re
 
 async def _catch_up(service: Service) -> None:
     """The graph says which events a limited token may see, so its export would lack those still on their way."""
-    projector, journal = service.projector, service.journal
-    if projector and journal and projector.progress.whole and not await projector.reach(journal.last, CATCH_UP_SECONDS):
+    graphs, journal = service.graphs, service.journal
+    is_whole = graphs and graphs.in_use.projector.progress.whole
+    if graphs and journal and is_whole and not await graphs.reach(journal.last, CATCH_UP_SECONDS):
         raise UnavailableError("the graph does not have all events yet; ask again soon")
 
 

@@ -15,7 +15,7 @@ MENDED_SECONDS = 3
 
 
 def pauses() -> Iterator[float]:
-    """Seconds between restarts. The last outlasts the lease, so a standby replaces a projector that keeps dying."""
+    """Seconds between restarts."""
     yield from (0.5, 0.5, 1, 2, 4, 8)
     while True:
         yield 15
@@ -26,21 +26,31 @@ def cause_of(error: BaseException) -> str:
 
 
 class Background:
-    def __init__(self) -> None:
-        self._troubles: dict[str, str] = {}
+    def __init__(self, *, is_counted: bool = True) -> None:
+        """The metrics leave out the work of a graph that is not yet in use."""
+        self._is_counted = is_counted
+        self._troubles: dict[str, str | None] = {}
 
     def troubles(self) -> list[str]:
-        return list(self._troubles.values())
+        return list(filter(None, self._troubles.values()))
 
     def failed(self, name: str, trouble: str) -> None:
         self._troubles[name] = trouble
-        metrics.BACKGROUND_UP.labels(name).set(0)
-        metrics.BACKGROUND_FAILURES.labels(name).inc()
+        self._count(name, failures=1)
 
     def working(self, name: str) -> None:
-        self._troubles.pop(name, None)
-        metrics.BACKGROUND_UP.labels(name).set(1)
-        metrics.BACKGROUND_FAILURES.labels(name).inc(0)
+        self._troubles[name] = None
+        self._count(name)
+
+    def begin_counting(self) -> None:
+        self._is_counted = True
+        for name in self._troubles:
+            self._count(name)
+
+    def _count(self, name: str, failures: int = 0) -> None:
+        if self._is_counted:
+            metrics.BACKGROUND_UP.labels(name).set(not self._troubles[name])
+            metrics.BACKGROUND_FAILURES.labels(name).inc(failures)
 
     @asynccontextmanager
     async def running(self, name: str, work: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
@@ -60,7 +70,7 @@ class Background:
             try:
                 await work()
             except Exception as error:
-                if name not in self._troubles:
+                if not self._troubles[name]:
                     waits, unforeseen = pauses(), not isinstance(error, UpriverError)
                     log.error("%s failed (%s); starting it again", name, cause_of(error), exc_info=unforeseen)
                 self.failed(name, f"{name} failed ({cause_of(error)})")

@@ -103,7 +103,8 @@ def restore(archive: Path, data: Path) -> int:
             if (verdict := db.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
                 raise UpriverError(f"the journal in {archive} is damaged: {verdict}")
             [(events,)] = db.execute("SELECT value FROM about WHERE name = 'events'")
-        store.discard(data / store.FILE)
+        for ledger in (data / store.FILE, *data.glob(f"graph-*/{store.FILE}")):
+            store.discard(ledger)
         # The journal comes last: a folder that has it is whole.
         for name in reversed(names):
             Path(scratch, name).replace(data / name)

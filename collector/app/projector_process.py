@@ -1,7 +1,7 @@
 """The projector's process. It has one of its own, so that acknowledging an event never waits for it.
 
 The collector talks on standard input, and progress goes back on standard output; `ipc` has the words. When standard
-input closes or falls silent, the collector is gone or stuck, and this process hands the database on and ends.
+input closes, the collector is gone or has no more use for it, and this process hands the database on and ends.
 """
 
 import gc
@@ -21,8 +21,9 @@ from typing import Any, NamedTuple, NoReturn
 import msgspec
 from filelock import FileLock
 
+from collector.app import generations
 from collector.app.background import cause_of, pauses
-from collector.app.ipc import HURRY, REPLAYING, Progress, ProjectorConfig
+from collector.app.ipc import HURRY, KEEP_LEASE, REPLAYING, TELLING, Progress, ProjectorConfig
 from collector.app.rebuild_progress import RebuildProgress
 from collector.config import logs
 from collector.journal import format
@@ -32,10 +33,8 @@ from collector.projector.state import store
 from collector.projector.state.store import ProjectorState
 from graph.database import Address, Database
 from graph.read.rebuilding import RebuildGuard
-from graph.schema import FORMAT
-from graph.write.writer import LEASE_SECONDS, Marker, OutOfStepError, Writer
+from graph.write.writer import Marker, OutOfStepError, Writer
 from model.datasets.conventions import Conventions
-from model.datasets.names import key_of
 from model.errors import UnavailableError, UpriverError
 from model.output.status import RebuildingError
 from model.times import duration
@@ -54,6 +53,10 @@ AWAITED_STEP_EVENTS = 700
 HEARTBEAT_SECONDS = 1.0
 EMPTY_WIPE_SECONDS = 30
 LATEST_SET_ASIDE = 20
+# Longer than a webhook's receiver may take.
+DELIVERY_SECONDS = 8
+# Acknowledging events comes first, but a check waits for the graph. See the query server's.
+NICENESS = 2
 
 
 class _Step(NamedTuple):
@@ -66,22 +69,39 @@ class _Step(NamedTuple):
 
 class Projection:
     def __init__(self, config: ProjectorConfig) -> None:
-        self._config, self._folder = config, Path(config.data)
+        self._config, self._folder, self._ledger = config, Path(config.data), Path(config.folder, store.FILE)
         self._conventions = Conventions.model_validate_json(config.conventions)
         self._journal = JournalReader(self._folder / format.FILE, cache=8_000_000)
-        journal = self._journal.about("store")
         # The collector takes no event before the projector has started, but may before the webhooks' thread has.
         self._last_at_start = self._journal.last()
-        self._basis = f"{FORMAT} {journal} {key_of(config.conventions)}"
+        self._basis = generations.basis(self._journal, self._conventions)
         self._database = Database(Address(*config.neo4j))
-        self.writer = Writer(self._database, config.holder, journal)
-        self.rebuild = RebuildProgress(self._journal, replaying=config.topic is not None)
+        self.writer = Writer(self._database, config.holder, self._journal.about("store"))
+        self.rebuild = RebuildProgress(self._journal)
         self._neo4j = ThreadPoolExecutor(1, "neo4j")
         self._writing: deque[Future[dict[str, str]]] = deque()
         self.hurry = threading.Event()
-        self.unheard_seconds = 0
+        self._is_telling = self._keeps_lease = False
+        self._delivering = threading.Lock()
         self._progress, self._reporting = Progress(), threading.Lock()
         self._applied = 0
+
+    def hear(self, letters: bytes) -> None:
+        self.rebuild.replaying, self._is_telling = REPLAYING in letters, TELLING in letters
+        self._keeps_lease = KEEP_LEASE in letters
+        if HURRY in letters:
+            self.hurry.set()
+
+    def leave(self, code: int) -> NoReturn:
+        """Both stores are transactional, so leaving in the middle of a step loses nothing."""
+        # A webhook that was cut off would be sent again.
+        self._is_telling = False
+        self._delivering.acquire(timeout=DELIVERY_SECONDS)
+        threading.Timer(2, os._exit, [code]).start()
+        if not self._keeps_lease:
+            with suppress(UnavailableError):
+                self.writer.release()
+        os._exit(code)
 
     def keep_delivering_webhooks(self) -> None:
         from collector.config.settings import Webhook
@@ -89,15 +109,20 @@ class Projection:
         from collector.webhooks.delivery import Delivery
 
         hooks = [Webhook.model_validate_json(hook) for hook in self._config.webhooks]
-        stores = Stores(Database(Address(*self._config.neo4j)), self._folder, self._conventions)
+        stores = Stores(Database(Address(*self._config.neo4j)), self._folder, self._conventions, ledger=self._ledger)
         waits, max_age = pauses(), duration(self._config.webhook_max_age)
         while True:
             try:
                 with Delivery(self._folder, stores, hooks, max_age, self._config.page_url) as delivery:
-                    for _ in delivery.rounds(lambda: self._progress.position, self._last_at_start):
+                    delivery.begin_at(self._last_at_start)
+                    while True:
+                        with self._delivering:
+                            for receipt in delivery.round(self._progress.position, lambda: self._is_telling):
+                                self._report(told=receipt)
                         if self._progress.webhook_trouble:
                             self._report(webhook_trouble=None)
                             waits = pauses()
+                        time.sleep(1)
             except Exception as error:
                 if not self._progress.webhook_trouble:
                     log.exception("webhooks failed; starting them again")
@@ -105,13 +130,13 @@ class Projection:
                 time.sleep(next(waits))
 
     def run(self) -> None:
-        """Returns when the data folder cannot be written. A standby may then do better, or a later start."""
+        """Returns when the data folder cannot be written. A later start may do better."""
         complaint = None
         while True:
             state = None
             try:
                 self._database.check_server()
-                marker = self.writer.attach(take_over=self._config.take_over, topic=self._config.topic)
+                marker = self.writer.attach(take_over=self._config.take_over)
                 state = self._open_state(marker)
                 complaint = None
                 self._follow_journal(state)
@@ -126,10 +151,10 @@ class Projection:
                 self._report(attached=False, trouble=f"the projector cannot use the data folder: {error}")
                 return
             except sqlite3.DatabaseError:
-                if not store.is_damaged(file := self._folder / store.FILE):
+                if not store.is_damaged(self._ledger):
                     raise
-                log.warning("%s is damaged; making it again", file)
-                store.discard(file)
+                log.warning("%s is damaged; making it again", self._ledger)
+                store.discard(self._ledger)
             finally:
                 self._abandon_writes()
                 if state:
@@ -137,7 +162,7 @@ class Projection:
 
     def _open_state(self, marker: Marker) -> ProjectorState:
         """Brings the graph level with the projector's state, or starts both again."""
-        state = ProjectorState(self._folder / store.FILE, self._basis)
+        state = ProjectorState(self._ledger, self._basis)
         follows = state.position <= self._journal.last() and state.can_continue_from(marker.step)
         if marker.projection == state.projection and marker.step >= 0 and follows:
             for step, rows in state.steps_after(marker.step):
@@ -165,8 +190,8 @@ class Projection:
         return False
 
     def _start_again(self) -> ProjectorState:
-        store.discard(self._folder / store.FILE)
-        state = ProjectorState(self._folder / store.FILE, self._basis)
+        store.discard(self._ledger)
+        state = ProjectorState(self._ledger, self._basis)
         self.rebuild.start(is_whole=False)
         self.writer.disown(state.projection, **self.rebuild.counts(0))
         self._writing.append(self._neo4j.submit(self._wipe, state.projection))
@@ -263,48 +288,28 @@ def _say(line: bytes) -> None:
 
 def _listen(projection: Projection) -> None:
     for line in sys.stdin.buffer:
-        projection.unheard_seconds, projection.rebuild.replaying = 0, REPLAYING in line
-        if HURRY in line:
-            projection.hurry.set()
+        projection.hear(line)
         _say(b"")
-    _leave(projection, 0)
-
-
-def _leave_when_unheard(projection: Projection) -> None:
-    """Counts instead of reading the clock, so that a machine that was paused as a whole is not taken for stuck."""
-    while projection.unheard_seconds < LEASE_SECONDS:
-        time.sleep(1)
-        projection.unheard_seconds += 1
-    log.warning("the collector is stuck or cannot store events; giving up the graph")
-    _leave(projection, 1)
-
-
-def _leave(projection: Projection, code: int) -> NoReturn:
-    # Both stores are transactional, so leaving in the middle of a step loses nothing.
-    threading.Timer(2, os._exit, [code]).start()
-    with suppress(UnavailableError):
-        projection.writer.release()
-    os._exit(code)
+    projection.leave(0)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     config = msgspec.json.decode(sys.stdin.buffer.readline(), type=ProjectorConfig)
     logs.configure(config.log_level, as_json=config.log_json)
-    # On a busy machine, acknowledging events comes before projecting them.
-    os.nice(10)
+    os.nice(NICENESS)
     sys.setswitchinterval(0.001)
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)
     try:
-        with FileLock(Path(config.data, "projector.lock")):
+        with FileLock(Path(config.folder, "projector.lock")):
             projection = Projection(config)
+            projection.hear(sys.stdin.buffer.readline())
             threading.Thread(target=_listen, args=[projection], daemon=True).start()
-            threading.Thread(target=_leave_when_unheard, args=[projection], daemon=True).start()
             if config.webhooks:
                 threading.Thread(target=projection.keep_delivering_webhooks, daemon=True).start()
             projection.run()
-            _leave(projection, 1)
+            projection.leave(1)
     except UpriverError as error:
         _say(msgspec.json.encode(Progress(fatal=str(error))))
     except Exception:

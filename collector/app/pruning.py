@@ -31,12 +31,12 @@ class Pruned(TypedDict):
 
 
 async def prune(service: Service, before: int, *, dry_run: bool) -> Pruned:
-    journal, projector, stores = service.journal, service.projector, service.stores
-    if not (journal and projector and stores):
+    journal, graphs = service.journal, service.graphs
+    if not (journal and graphs):
         raise NotFoundError("only the collector can prune")
 
     def plan() -> tuple[Doomed, int]:
-        with closing(store.read_only(service.settings.data / store.FILE)) as db, stores.journal() as reader:
+        with closing(store.read_only(graphs.in_use.generation.ledger)) as db, stores.journal() as reader:
             doomed = doomed_runs(db, before, now() - stores.forget_uses_after, failed_tests.deciding_runs(stores))
             return doomed, sum(map(reader.count_of_run, doomed.runs))
 
@@ -44,7 +44,10 @@ async def prune(service: Service, before: int, *, dry_run: bool) -> Pruned:
         with stores.open_journal() as reader:
             return reader.unused_pieces()
 
-    async with service.maintenance:
+    async with graphs.maintenance:
+        if graphs.progress():
+            raise UnavailableError("the graph is being rebuilt; prune when that is done")
+        projector, stores = graphs.in_use.projector, graphs.in_use.stores
         if not projector.progress.attached or not await projector.reach(journal.last, PATIENCE_SECONDS):
             raise UnavailableError("the graph must have caught up before pruning, to know what to keep")
         doomed, events = await asyncio.to_thread(plan)

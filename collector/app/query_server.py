@@ -12,6 +12,7 @@ import pickle
 import secrets
 import socket
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx2
@@ -22,7 +23,6 @@ from starlette.types import Receive, Scope, Send
 from collector.app.relay import WAITING, relay, request_like
 from collector.config.settings import Settings
 from graph.database import Address
-from model.datasets.conventions import Conventions
 from model.errors import UnavailableError
 
 KEY, CALLER = "upriver-key", "upriver-caller"
@@ -33,30 +33,26 @@ _PASSED_ON = ("accept", "content-type", "host", WAITING)
 class QueryConfig(NamedTuple):
     settings: Settings
     neo4j: Address
+    ledger: Path
     key: str
 
 
 class QueryServer:
-    def __init__(self, settings: Settings, neo4j: Address) -> None:
-        self._config, self._conventions = QueryConfig(settings, neo4j, secrets.token_hex()), settings.conventions
+    def __init__(self, settings: Settings, neo4j: Address, ledger: Path) -> None:
+        self._config = QueryConfig(settings, neo4j, ledger, secrets.token_hex())
         # The socket outlives the process, so a question that comes during a restart waits for the next one.
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=WAITING_QUESTIONS)
         self._url = httpx2.URL(f"http://127.0.0.1:{self._socket.getsockname()[1]}")
         self._http = httpx2.AsyncHTTPTransport(limits=httpx2.Limits(max_connections=None), trust_env=False)
-        self._process: asyncio.subprocess.Process | None = None
 
-    def follow(self, conventions: Conventions) -> None:
-        self._conventions = conventions
-        self._tell(conventions)
-
-    def _tell(self, news: QueryConfig | Conventions) -> None:
-        if self._process and self._process.stdin and not self._process.stdin.is_closing():
-            self._process.stdin.write(pickle.dumps(news))
+    async def close(self) -> None:
+        self._socket.close()
+        await self._http.aclose()
 
     async def run(self) -> None:
         """It only reads, so it is simply killed at the end, whatever it is working on."""
         command = (sys.executable, "-P", "-m", "collector.query_process", str(self._socket.fileno()))
-        process = self._process = await asyncio.create_subprocess_exec(
+        process = await asyncio.create_subprocess_exec(
             *command,
             stdin=asyncio.subprocess.PIPE,
             pass_fds=[self._socket.fileno()],
@@ -64,8 +60,8 @@ class QueryServer:
             preexec_fn=os.setpgrp,
         )
         try:
-            self._tell(self._config)
-            self._tell(self._conventions)
+            assert process.stdin
+            process.stdin.write(pickle.dumps(self._config))
             raise UnavailableError(f"its process ended with code {await process.wait()}")
         finally:
             if process.returncode is None:

@@ -7,10 +7,10 @@ from collector.projector.projector import BATCH_EVENTS
 
 
 class RebuildProgress:
-    def __init__(self, journal: JournalReader, *, replaying: bool) -> None:
+    def __init__(self, journal: JournalReader) -> None:
         self._journal = journal
         # True until the journal has what Kafka held at the start, which for an empty folder is all of history.
-        self.replaying = replaying
+        self.replaying = True
         self.is_whole = False
         self._until: int | None = None
 

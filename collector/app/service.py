@@ -3,22 +3,20 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
 from importlib.metadata import version
 from typing import Protocol
 
 from collector.app.background import Background
 from collector.app.graph_watch import GraphWatch
-from collector.app.query_server import QueryServer
-from collector.app.supervisor import Supervisor
+from collector.app.graphs import Graphs
 from collector.auth.callers import Callers
 from collector.config.settings import Settings
 from collector.ingest.intake import Intake
 from collector.journal.writer import JournalWriter
 from collector.queries.context import Stores
 from collector.queries.events import future_runs
-from graph.read.rebuilding import RebuildGuard
 from model.errors import NotFoundError, UnavailableError
 from model.output.status import KafkaStatus, RebuildingError, SetAside, Status
 from model.times import rfc3339
@@ -28,7 +26,7 @@ LATEST_SET_ASIDE = 20
 
 
 class Topic(Protocol):
-    """The collector's consumer, or a gateway's publisher."""
+    """The collector's topics, or a gateway's publisher."""
 
     async def status(self, wait: float) -> KafkaStatus: ...
 
@@ -43,27 +41,22 @@ class Service:
     intake: Intake | None = None
     stores: Stores | None = None
     journal: JournalWriter | None = None
-    projector: Supervisor | None = None
+    graphs: Graphs | None = None
     topic: Topic | None = None
-    query_server: QueryServer | None = None
     graph_watch: GraphWatch | None = None
     background: Background = field(default_factory=Background)
-    # Held by whatever rearranges the store: a rebuild or a prune.
-    maintenance: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    @cached_property
-    def rebuild_guard(self) -> RebuildGuard:
-        assert self.stores
-        return RebuildGuard(self.stores.database)
+    def read_from(self, stores: Stores) -> None:
+        self.stores, self.graph_watch = stores, GraphWatch(stores.database)
+
+    def asking(self) -> AbstractContextManager[None]:
+        """Around whatever reads the graph, so that a rebuild does not take it away meanwhile."""
+        return self.graphs.question() if self.graphs else nullcontext()
 
     async def rebuild(self) -> None:
-        if not (self.projector and self.stores and self.query_server):
+        if not self.graphs:
             raise NotFoundError("only the collector can rebuild")
-        conventions = self.reload_settings().conventions
-        async with self.maintenance:
-            await self.projector.rebuild(conventions)
-            self.stores.conventions = conventions
-            self.query_server.follow(conventions)
+        await self.graphs.rebuild(self.reload_settings().conventions)
 
     async def status(self, wait: float = 0) -> Status:
         deadline = time.monotonic() + wait
@@ -79,20 +72,24 @@ class Service:
         }
         if self.topic:
             # What was acknowledged over HTTP must not wait behind a backlog in Kafka.
-            if wait and self.journal and self.projector:
-                await self.projector.reach(self.journal.last, wait)
+            if wait and self.journal and self.graphs:
+                await self.graphs.reach(self.journal.last, wait)
             status["kafka"] = await self.topic.status(max(0, deadline - time.monotonic()) if wait else 0)
-        if self.journal and self.projector:
+        if self.journal and self.graphs:
             if wait:
-                await self.projector.reach(self.journal.last, deadline - time.monotonic())
-            progress = self.projector.progress
+                await self.graphs.reach(self.journal.last, deadline - time.monotonic())
+            progress = self.graphs.in_use.projector.progress
             status["events"] = self.journal.events
             status["pending"] = max(0, min(self.journal.last - progress.position, self.journal.events))
+            if beside := self.graphs.progress():
+                status["rebuilding"] = beside
+            if self.graphs.failure:
+                status["rebuildFailure"] = self.graphs.failure
             await asyncio.to_thread(self._add_from_journal, status, *progress.set_aside)
         trouble = await self._graph_trouble()
         if isinstance(trouble, RebuildingError):
-            status["rebuilding"] = trouble.progress
-        if self.stores and (not trouble or "rebuilding" in status) and not self._projector_trouble():
+            status["rebuilding"], trouble = trouble.progress, None
+        if self.stores and not trouble and not self._projector_trouble():
             status["graph"] = "up"
         return status
 
@@ -107,10 +104,11 @@ class Service:
         status["setAsideLatest"] = [SetAside(id=place, reason=reason) for place, reason in (*latest, *records)]
 
     async def _graph_trouble(self) -> UnavailableError | None:
-        return await self.graph_watch.trouble() if self.graph_watch else None
+        with self.asking():
+            return await self.graph_watch.trouble() if self.graph_watch else None
 
     def _projector_trouble(self) -> str | None:
-        return self.projector.trouble() if self.projector else None
+        return self.graphs.in_use.projector.trouble() if self.graphs else None
 
     async def require_ready(self) -> None:
         """Raises the reasons why this process cannot do all of its role's work now."""
@@ -120,6 +118,7 @@ class Service:
             self.topic and self.topic.trouble(),
             self._projector_trouble(),
             *self.background.troubles(),
+            *(self.graphs.in_use.background.troubles() if self.graphs else ()),
             graph and str(graph),
         ]
         if troubles := list(dict.fromkeys(trouble for trouble in found if trouble)):

@@ -7,15 +7,12 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from collector.app.background import Background, pauses
-from collector.app.ipc import HURRY, REPLAYING, Progress, ProjectorConfig
-from collector.projector.state import store
-from model.datasets.conventions import Conventions
+from collector.app.ipc import HURRY, KEEP_LEASE, REPLAYING, TELLING, Progress, ProjectorConfig
 from model.errors import UpriverError
 
 log = logging.getLogger("upriver.projector")
@@ -23,22 +20,24 @@ log = logging.getLogger("upriver.projector")
 # How many seconds without an answer make the projector count as stuck, and how many get it killed.
 STUCK, HOPELESS = 5, 30
 STEADY_SECONDS = 60
-REBUILD_START_SECONDS = 30
+# Longer than a projector waits for a webhook's receiver before it leaves.
+STOP_SECONDS = 12
 
 
 class Supervisor:
     def __init__(self, config: ProjectorConfig, background: Background) -> None:
         self._config, self._background = config, background
-        # Whether the journal still lacks what Kafka held at the start, and whether to keep the lease.
-        self.is_replaying: Callable[[], bool] = lambda: config.topic is not None
-        self.is_fit: Callable[[], bool] = lambda: True
+        # Whether the journal still lacks what Kafka held at the start, and whether to deliver webhooks.
+        self.is_replaying: Callable[[], bool] = lambda: False
+        self.is_telling: Callable[[], bool] = lambda: False
+        self.on_told: Callable[[str], None] = lambda _: None
         self._unanswered = 0
         self._last_complaint: str | None = None
         self.progress = Progress()
         self._news = asyncio.Event()
         self._process: asyncio.subprocess.Process | None = None
         self._watching: asyncio.Task[None] | None = None
-        self._changing = asyncio.Lock()
+        self._is_stopping = False
 
     async def start(self) -> None:
         """Returns once the projector has first tried Neo4j."""
@@ -49,28 +48,18 @@ class Supervisor:
 
     async def stop(self, *, keep_lease: bool = False) -> None:
         """Asked to stop, the projector hands the database to whoever waits for it. Killed, it cannot."""
+        self._is_stopping = True
+        if (process := self._process) and process.returncode is None and process.stdin and self._watching:
+            self._tell(KEEP_LEASE if keep_lease else b"")
+            process.stdin.close()
+            # It is listened to until the end, since it may still finish a webhook.
+            await asyncio.wait([self._watching], timeout=STOP_SECONDS)
         if self._watching:
             self._watching.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._watching
-        if (process := self._process) and process.returncode is None and process.stdin:
-            process.kill() if keep_lease else process.stdin.close()
-            try:
-                await asyncio.wait_for(process.wait(), 5)
-            except TimeoutError:
-                process.kill()
-                await process.wait()
-
-    async def rebuild(self, conventions: Conventions) -> None:
-        """Without its state, the projector finds a graph that is not its own work, and starts both again."""
-        async with self._changing:
-            await self.stop(keep_lease=True)
-            store.discard(Path(self._config.data, store.FILE))
-            self._config = replace(self._config, conventions=conventions.model_dump_json())
-            self.progress = Progress()
-            self._watching = asyncio.create_task(self._keep_running())
-            # From then on the graph says itself that it is being rebuilt.
-            await self._until(self._has_tried, REBUILD_START_SECONDS)
+            await asyncio.wait([self._watching])
+        if (process := self._process) and process.returncode is None:
+            process.kill()
+            await process.wait()
 
     def trouble(self) -> str | None:
         if not self.progress.attached:
@@ -79,10 +68,14 @@ class Supervisor:
 
     async def reach(self, position: int, seconds: float) -> bool:
         """Waits for the graph to hold every event up to a position, and for questions to be answered from it."""
-        await self._until(
-            lambda: self.progress.position >= position and (self.progress.whole or self.is_replaying()), seconds
-        )
+        await self._until(lambda: self.has_reached(position), seconds)
         return self.progress.position >= position
+
+    def has_reached(self, position: int) -> bool:
+        return self.progress.position >= position and (self.progress.whole or self.is_replaying())
+
+    def hurry(self) -> None:
+        self._tell(HURRY)
 
     def _has_tried(self) -> bool:
         return bool(self.progress.attached or self.progress.trouble or self.progress.fatal)
@@ -91,12 +84,12 @@ class Supervisor:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not condition():
-                    self._tell(HURRY)
+                    self.hurry()
                     await self._news.wait()
 
     def _tell(self, letters: bytes = b"") -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():
-            self._process.stdin.write(letters + (REPLAYING if self.is_replaying() else b"") + b"\n")
+            self._process.stdin.write(letters + REPLAYING * self.is_replaying() + TELLING * self.is_telling() + b"\n")
 
     async def _keep_running(self) -> None:
         said, waits = None, pauses()
@@ -106,6 +99,8 @@ class Supervisor:
                 trouble = f"the projector ended with code {await self._run_once()}"
             except OSError as error:
                 trouble = f"the projector cannot be started: {error}"
+            if self._is_stopping:
+                return
             if self.progress.position > position or time.monotonic() - began > STEADY_SECONDS:
                 waits = pauses()
             fatal = self.progress.fatal
@@ -132,6 +127,7 @@ class Supervisor:
         assert process.stdin
         assert process.stdout
         process.stdin.write(msgspec.json.encode(self._config) + b"\n")
+        self._tell()
         self._last_complaint, self._unanswered = None, 0
         pulse = asyncio.create_task(self._keep_in_touch(process))
         try:
@@ -146,12 +142,10 @@ class Supervisor:
         return await process.wait()
 
     async def _keep_in_touch(self, process: asyncio.subprocess.Process) -> None:
-        """A projector that hears nothing gives up the lease, and so does one that is killed, a little later."""
         while self._unanswered < HOPELESS:
             await asyncio.sleep(1)
-            if self.is_fit():
-                self._unanswered += 1
-                self._tell()
+            self._unanswered += 1
+            self._tell()
         self._last_complaint = f"the projector did not answer for {HOPELESS} s"
         process.kill()
 
@@ -162,6 +156,8 @@ class Supervisor:
             self._background.working("webhooks")
         elif progress.webhook_trouble and not self.progress.webhook_trouble:
             self._background.failed("webhooks", progress.webhook_trouble)
+        if progress.told and progress.told != self.progress.told:
+            self.on_told(progress.told)
         self.progress = progress
         self._news.set()
         self._news = asyncio.Event()

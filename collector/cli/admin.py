@@ -1,7 +1,10 @@
 """Commands that look after a store."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -15,35 +18,58 @@ from model.errors import InvalidError, UpriverError
 
 DataFolder = Annotated[Path | None, typer.Option("--data", help="The data folder. Default: that of `serve`.")]
 # A projector that is starting again takes a few seconds to reach Neo4j.
-POLLS_WHILE_DOWN = 10
+DOWN_SECONDS = 10
+POLL_SECONDS = 0.25
+STORED_BUT_DOWN = "Neo4j is down. The events are stored, and will reach the graph when it is back."
 
 
-def follow_graph(client: Client, *, to_the_end: bool = False) -> bool:
-    """Shows the graph catching up. Returns whether it did, rather than Neo4j being down."""
-    columns = (TextColumn("Projecting"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
-        task, down, total = bar.add_task(""), 0, None
-        while (status := client.get("/status", wait=1))["pending"]:
-            # Others may be sending too; we wait only for what was there when we began.
+def follow_graph(client: Client) -> None:
+    """Shows the graph catching up with the events that are stored now. Others may be sending too."""
+    total = None
+    with _bar("Projecting") as show:
+        for status in _statuses(client, wait=1):
             total = total or status["events"]
-            if (done := status["events"] - status["pending"]) >= total:
-                break
-            bar.update(task, total=total, completed=done)
-            if to_the_end and not notes.is_terminal:
-                note(f"{done:,} of {total:,} events")
-            if (down := down + 1 if status["graph"] == "down" else 0) == POLLS_WHILE_DOWN:
-                note("Neo4j is down. The events are stored, and will reach the graph when it is back.")
-                return False
-    return True
+            if not status["pending"] or (done := status["events"] - status["pending"]) >= total:
+                return
+            show(done, total)
+    note(STORED_BUT_DOWN)
 
 
 def rebuild(url: Url = DEFAULT_URL, token: Secret = None, data: Folder = None) -> None:
-    """Make the graph again from the journal, with the settings file as it is now. Events are taken meanwhile."""
+    """Make the graph again from the journal, with the settings file as it is now. The old one answers meanwhile."""
     with connected(url, token, data) as client:
-        events = client.call("POST", "/admin/rebuild")["events"]
-        if not follow_graph(client, to_the_end=True):
-            raise typer.Exit(1)
-    print(f"Rebuilt the graph from {events:,} events")
+        events, noted = client.call("POST", "/admin/rebuild")["events"], None
+        with _bar("Rebuilding") as show:
+            for status in _statuses(client):
+                if failure := status.get("rebuildFailure"):
+                    raise UpriverError(failure)
+                if progress := status.get("rebuilding"):
+                    show(progress["done"], progress["total"])
+                    if not notes.is_terminal and noted != (noted := 100 * progress["done"] // (progress["total"] or 1)):
+                        note(f"{progress['done']:,} of {progress['total']:,} events")
+                elif status["graph"] == "up":
+                    print(f"Rebuilt the graph from {events:,} events")
+                    return
+                time.sleep(POLL_SECONDS)
+    note(STORED_BUT_DOWN)
+    raise typer.Exit(1)
+
+
+def _statuses(client: Client, **query: float) -> Iterator[Any]:
+    """Ends once Neo4j has been down for a while."""
+    up = time.monotonic()
+    while time.monotonic() - up < DOWN_SECONDS:
+        yield (status := client.get("/status", **query))
+        if status["graph"] == "up" or "rebuilding" in status:
+            up = time.monotonic()
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
+        task = bar.add_task("")
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def prune(

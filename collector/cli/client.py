@@ -112,8 +112,10 @@ def connected(url: str, token: str | None, data: Path | None) -> Iterator[Client
     if data is None or (url := running_url(data) or ""):
         yield Client(url, token)
         return
+    from graph.embedded.server import free_ports
+
     note(f"Starting a collector on {data} for this.")
-    token, ports = secrets.token_urlsafe(), _free_ports(3)
+    token, ports = secrets.token_urlsafe(), free_ports(3)
     flags = dict(zip(("--port", "--bolt-port", "--browser-port"), map(str, ports), strict=True))
     flags |= {"--data": str(data), "--host": "127.0.0.1", "--log-level": "warning"}
     command = [sys.executable, "-P", "-m", "collector", "serve", *(word for flag in flags.items() for word in flag)]
@@ -131,11 +133,3 @@ def connected(url: str, token: str | None, data: Path | None) -> Iterator[Client
 def _listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _free_ports(count: int) -> list[int]:
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports

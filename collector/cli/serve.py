@@ -19,19 +19,22 @@ from collector.config.spark_settings import as_properties, spark_settings
 from model.errors import InvalidError
 
 if TYPE_CHECKING:
+    from collector.app.running_graph import Runtime
     from collector.app.service import Service
-    from graph.embedded.server import ManagedNeo4j
 
 _STRUCTURED = {name for name, field in Settings.model_fields.items() if get_origin(field.annotation) in (list, dict)}
 
 
-def serve(**flags: Any) -> None:
+def serve(*, prepare: bool, **flags: Any) -> None:
     """Start the collector, and a Neo4j for it unless it is given one."""
     # Imported here, so that the other commands start quickly.
     from collector import server
 
     parsed = {name: _parsed(name, value) for name, value in flags.items()}
-    server.serve(partial(all_settings.load, **parsed), _managed, _announce)
+    if prepare:
+        print(server.prepare(partial(all_settings.load, **parsed), _runtime))
+    else:
+        server.serve(partial(all_settings.load, **parsed), _runtime, _announce)
 
 
 def _parsed(name: str, value: Any) -> Any:
@@ -59,7 +62,13 @@ def _flag(name: str) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-_FLAGS = sorted(map(_flag, Settings.model_fields), key=lambda flag: flag.name in _STRUCTURED)
+_PREPARE = typer.Option(
+    "--prepare", help="Only build the graph for a later start with these settings, while a collector still serves."
+)
+_FLAGS = [
+    inspect.Parameter("prepare", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, _PREPARE]),
+    *sorted(map(_flag, Settings.model_fields), key=lambda flag: flag.name in _STRUCTURED),
+]
 vars(serve)["__signature__"] = inspect.Signature(_FLAGS)
 serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}
 
@@ -88,35 +97,25 @@ def neo4j_jars(settings: Settings) -> list[Path]:
         return fetch_jars(NEO4J_JARS, settings.cache or default_cache(), settings.maven_mirror, progress)
 
 
-def _managed(settings: Settings) -> "ManagedNeo4j":
+def _runtime(settings: Settings) -> "Runtime":
+    from collector.app.running_graph import Runtime
     from graph.embedded.java import find_java
-    from graph.embedded.server import ManagedNeo4j, end_orphan, require_free_port
 
-    end_orphan(settings.data)
-    if len({settings.port, settings.bolt_port, settings.browser_port}) < 3:
-        raise InvalidError("--port, --bolt-port and --browser-port must differ")
-    require_free_port("127.0.0.1", settings.bolt_port, "--bolt-port")
-    require_free_port("127.0.0.1", settings.browser_port, "--browser-port")
-    return ManagedNeo4j(
-        settings.data.resolve(),
-        java=find_java(settings.java),
-        jars=neo4j_jars(settings),
-        bolt_port=settings.bolt_port,
-        browser_port=settings.browser_port,
-        heap=settings.neo4j_heap,
-        page_cache=settings.neo4j_page_cache,
-    )
+    return Runtime(find_java(settings.java), neo4j_jars(settings))
 
 
-def _announce(service: "Service", neo4j: "ManagedNeo4j | None") -> None:
+def _announce(service: "Service") -> None:
+    from graph.embedded.server import PASSWORD_FILE
+
     settings = service.settings
     if settings.log_json:
         logging.getLogger("upriver").info("the %s is listening on %s", settings.role, settings.url)
         return
     lines = [f"Upriver's {settings.role} is ready.", "", f"  Collector and web page  {settings.url}"]
-    if neo4j:
-        lines.append(f"  Neo4j Browser           {neo4j.browser_url}  ({neo4j.url}, user neo4j)")
-        lines.append(f"  Neo4j password          in {neo4j.password_file}")
+    if settings.manages_neo4j:
+        browser, bolt = f"http://127.0.0.1:{settings.browser_port}/browser/", f"bolt://127.0.0.1:{settings.bolt_port}"
+        lines.append(f"  Neo4j Browser           {browser}  ({bolt}, user neo4j)")
+        lines.append(f"  Neo4j password          in {settings.data.resolve() / PASSWORD_FILE}")
     if service.intake:
         spark = spark_settings(settings.url, with_token=service.callers.required())
         lines += ["", "Spark settings, as `upriver spark-settings` prints them (Spark 3 takes _2.12):", ""]

@@ -123,6 +123,9 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
 
     kafka: str | None = Field(None, description="Kafka brokers, as HOST:PORT, to consume from or to publish to.")
     kafka_topic: str = Field("openlineage", description="The topic that holds the events.")
+    kafka_edits_topic: str | None = Field(
+        None, description="The topic through which collectors share edits, and all else that is posted to one of them."
+    )
     kafka_options: dict[str, str | int | bool] = Field({}, description="Passed to librdkafka: SASL, TLS, group.id.")
 
     max_body_bytes: Limit = Field(64 * 2**20, description="The largest body, after decompression.")
@@ -155,6 +158,10 @@ class Settings(BaseSettings, SignOnSettings, Conventions):
     @property
     def conventions(self) -> Conventions:
         return Conventions(**{name: getattr(self, name) for name in Conventions.model_fields})
+
+    @property
+    def manages_neo4j(self) -> bool:
+        return self.role == "collector" and not self.neo4j_url
 
     @property
     def tokens_path(self) -> Path:

@@ -1,4 +1,4 @@
-"""Consumes the topic into the journal.
+"""Consumes a topic into the journal.
 
 The journal holds the offsets, and commits them with the events. So an empty folder replays the topic, a restored backup
 resumes where it ends, and a standby needs no group of its own. Each collector reads every partition.
@@ -6,6 +6,7 @@ resumes where it ends, and a standby needs no group of its own. Each collector r
 
 import asyncio
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,22 +19,20 @@ from collector.auth.tokens import Token
 from collector.config import metrics
 from collector.config.settings import Settings
 from collector.ingest.intake import LARGE_BODY, Intake
+from collector.journal import format
 from collector.journal.packing import Packed
+from collector.journal.reader import JournalReader
 from collector.journal.writer import JournalWriter
 from collector.kafka.clients import new_consumer
 from collector.kafka.watch import PAUSE, Extent, Offsets, Watch
-from collector.queries.context import Stores
 from model.errors import InvalidError, TooLargeError, UnavailableError, UpriverError
 from model.events.redaction import redact
-from model.output.status import KafkaStatus
 
 log = logging.getLogger("upriver.kafka")
 
 KEPT_BYTES = 4096  # of a record that is set aside
 POLL_SECONDS = 0.2
 SLICE = 100  # records
-# Whoever may write to the topic may report events, and no more than that.
-_PRODUCER = Token("kafka", ["ingest"])
 # The client steps over a batch that it cannot unpack.
 _UNREADABLE = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
 _HARMLESS = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError._AUTO_OFFSET_RESET)
@@ -43,14 +42,24 @@ _HARMLESS = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError._AUTO_OFFSET_RESE
 class _Slice:
     events: list[Packed] = field(default_factory=list)
     refused: list[tuple[str, UpriverError, bytes]] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
     reached: Offsets = field(default_factory=dict)
     failure: str | None = None
 
 
 class Consumer:
-    def __init__(self, settings: Settings, journal: JournalWriter, intake: Intake, stores: Stores) -> None:
-        self._settings, self._topic = settings, settings.kafka_topic
-        self._journal, self._intake, self._stores = journal, intake, stores
+    """Records count as sent with the token `sender`. `note_keys` is given the keys of those that have no value."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        journal: JournalWriter,
+        intake: Intake,
+        sender: Token,
+        note_keys: Callable[[list[str]], None] | None = None,
+    ) -> None:
+        self._settings, self.topic = settings, settings.kafka_topic
+        self._journal, self._intake, self._sender, self._note_keys = journal, intake, sender, note_keys
         self._watch = Watch(settings)
         self._fetcher = ThreadPoolExecutor(1, "kafka")
         # The topic that is being read, and how far it is in the journal.
@@ -75,14 +84,17 @@ class Consumer:
     def trouble(self) -> str | None:
         return self._watch.trouble or self._failure
 
-    async def status(self, wait: float) -> KafkaStatus:
+    def is_missing(self) -> bool:
+        return bool(self._watch.extent and not self._watch.extent.identity)
+
+    async def lag(self, wait: float) -> int | None:
         """Waits for the records that the topic holds now."""
         extent = await self._watch.look() if wait or self._watch.extent else None
         with suppress(TimeoutError):
             async with asyncio.timeout(wait):
                 while extent and (now := self._watch.extent) and self._lag(now) and self._lag(extent):
                     await asyncio.sleep(0.01)
-        return {"topic": self._topic, "lag": self._lag(self._watch.extent) if self._watch.extent else None}
+        return self._lag(self._watch.extent) if self._watch.extent else None
 
     def _lag(self, extent: Extent) -> int:
         return extent.lag(self._reached if extent.identity == self._identity else {})
@@ -108,7 +120,7 @@ class Consumer:
                     await self._consume(extent)
             except Exception as error:
                 # Starting again from the journal's offsets is right whatever went wrong, a full disk included.
-                self._complain(f"consuming {self._topic} has paused: {error}", not isinstance(error, UpriverError))
+                self._complain(f"consuming {self.topic} has paused: {error}", not isinstance(error, UpriverError))
                 await asyncio.sleep(PAUSE)
 
     def _complain(self, failure: str, unforeseen: bool = False) -> None:
@@ -122,7 +134,7 @@ class Consumer:
         client = new_consumer(self._settings)
         loop, storing = asyncio.get_running_loop(), None
         try:
-            client.assign([TopicPartition(self._topic, number, self._reached[number]) for number in extent.ends])
+            client.assign([TopicPartition(self.topic, number, self._reached[number]) for number in extent.ends])
             fetching = loop.run_in_executor(self._fetcher, _fetch, client)
             while self._still_is(extent):
                 records = await fetching
@@ -146,15 +158,15 @@ class Consumer:
         return not now or (now.identity == extent.identity and now.ends.keys() <= extent.ends.keys())
 
     def _resume_at(self, extent: Extent) -> Offsets:
-        with self._stores.journal() as journal:
+        with JournalReader(self._settings.data / format.FILE) as journal:
             stored = journal.offsets(extent.identity)
         for number, start in extent.starts.items():
             offset = stored.setdefault(number, start)
             if offset < start:
-                log.warning("Kafka deleted %d records of %s/%d unread", start - offset, self._topic, number)
+                log.warning("Kafka deleted %d records of %s/%d unread", start - offset, self.topic, number)
                 stored[number] = start
             elif offset > extent.ends[number]:
-                log.warning("Kafka has lost the end of %s/%d; reading it from its start", self._topic, number)
+                log.warning("Kafka has lost the end of %s/%d; reading it from its start", self.topic, number)
                 stored[number] = start
         return stored
 
@@ -162,7 +174,7 @@ class Consumer:
         read = _Slice()
         for record in records:
             partition, offset = record.partition() or 0, record.offset() or 0
-            place = f"{self._topic}/{partition}@{offset}"
+            place = f"{self.topic}/{partition}@{offset}"
             if error := record.error():
                 if error.code() == KafkaError._PARTITION_EOF:
                     read.reached[partition] = offset
@@ -178,15 +190,19 @@ class Consumer:
                     read.events.append(self._event_in(body))
                 except UpriverError as fault:
                     read.refused.append((place, fault, _without_secrets(body)))
+            elif key := record.key():
+                read.keys.append(key.decode(errors="replace"))
         return read
 
     def _event_in(self, body: bytes) -> Packed:
         if len(body) > (most := self._settings.max_body_bytes):
             raise TooLargeError(f"the record is larger than {most} bytes (`max_body_bytes`)")
-        return self._intake.read(body, _PRODUCER)
+        return self._intake.read(body, self._sender)
 
     async def _store(self, read: _Slice) -> None:
         moved = {number: offset for number, offset in read.reached.items() if offset != self._reached.get(number)}
+        if read.keys and self._note_keys:
+            await asyncio.to_thread(self._note_keys, read.keys)
         if moved or read.events or read.refused:
             offsets = {(self._identity, number): offset for number, offset in moved.items()}
             refused = [(place, str(fault), text) for place, fault, text in read.refused]

@@ -1,4 +1,7 @@
-"""A gateway's sink: an event counts as stored once all of the topic's in-sync replicas have it."""
+"""A gateway's sink, and a collector's way to its standby.
+
+An event counts as stored once all of the topic's in-sync replicas have it.
+"""
 
 import asyncio
 import logging
@@ -25,7 +28,7 @@ _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 class _Record(NamedTuple):
     key: str
-    value: bytes
+    value: bytes | None
 
 
 class _Line:
@@ -93,6 +96,7 @@ class Publisher:
         self._topic, self._watch = settings.kafka_topic, Watch(settings)
         self._batched = _Line(settings, {})
         self._singly = _Line(settings, {"batch.num.messages": 1})
+        self._takes_edits = settings.role == "collector"
         self._failure: str | None = None
 
     async def keep_watching(self) -> None:
@@ -121,8 +125,11 @@ class Publisher:
         """Every event counts as new: only the collector can tell a duplicate."""
         if self._failure and self._watch.trouble:
             raise UnavailableError(self._watch.trouble)
-        errors = iter(await self._publish([event for event in events if not event.is_edit]))
-        outcomes = [_no_edits() if event.is_edit else self._outcome(event, next(errors)) for event in events]
+        refused = [event.is_edit and not self._takes_edits for event in events]
+        errors = iter(await self._publish([event for event, no in zip(events, refused, strict=True) if not no]))
+        outcomes = [
+            _no_edits() if no else self._outcome(event, next(errors)) for event, no in zip(events, refused, strict=True)
+        ]
         failure = next((outcome for outcome in outcomes if isinstance(outcome, UnavailableError)), None)
         if failure and not self._failure:
             log.warning("%s", failure)
@@ -131,6 +138,10 @@ class Publisher:
             raise failure
         return outcomes
 
+    async def publish_keys(self, keys: Sequence[str]) -> None:
+        if error := next(filter(None, await self._batched.send([_Record(key, None) for key in keys])), None):
+            raise UnavailableError(f"Kafka did not take a record into {self._topic}: {error.str()}")
+
     async def _publish(self, events: list[Packed]) -> list[KafkaError | None]:
         records = [_Record(event.heading.run or event.id, whole(event.piece)) for event in events]
         errors = await self._batched.send(records)
@@ -138,7 +149,7 @@ class Publisher:
         await self._try_again(errors, {place: records[place] for place in _too_large(errors)})
         reason = f"the event is larger than the Kafka topic {self._topic} takes (`max.message.bytes`)"
         lighter = {
-            place: records[place]._replace(value=await asyncio.to_thread(without_plans, records[place].value, reason))
+            place: records[place]._replace(value=await asyncio.to_thread(_lighter, events[place], reason))
             for place in _too_large(errors)
         }
         await self._try_again(errors, {place: record for place, record in lighter.items() if record != records[place]})
@@ -160,10 +171,14 @@ class Publisher:
         return UnavailableError(f"Kafka did not take the event into {self._topic}: {error.str()}")
 
 
+def _lighter(event: Packed, reason: str) -> bytes:
+    return without_plans(whole(event.piece), reason)
+
+
 def _too_large(errors: list[KafkaError | None]) -> list[int]:
     return [place for place, error in enumerate(errors) if error and error.code() in _TOO_LARGE]
 
 
 def _no_edits() -> ForbiddenError:
     # The collector would set it aside, after we had acknowledged it.
-    return ForbiddenError("an edit cannot travel through Kafka; send it to the collector")
+    return ForbiddenError("an edit cannot travel with the producers' events; send it to the collector")

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -80,6 +81,16 @@ def doomed_runs(db: sqlite3.Connection, before: int, forgotten: int, spared: Ite
     parents = {runs[identifier].parent for identifier in doomed}
     order = sorted(doomed, key=lambda identifier: (identifier in parents, runs[identifier].ended or 0))
     return Doomed(order, len(old) - len(doomed), position)
+
+
+def runs_without_events(db: sqlite3.Connection, journal: Path) -> list[str]:
+    """The runs of a ledger that were pruned without its hearing of that, in an order in which they can go."""
+    db.execute("ATTACH ? AS journal", (f"{journal.absolute().as_uri()}?mode=ro",))
+    query = """SELECT run, record FROM runs WHERE NOT EXISTS (SELECT 1 FROM journal.events e WHERE e.run = runs.run)
+               ORDER BY second"""
+    records = {unpacked_run(key): read_run_record(stored) for key, stored in db.execute(query)}
+    gone = (identifier for identifier, record in records.items() if record.reported and not record.declared)
+    return sorted(gone, key=lambda identifier: records[identifier].has_children)
 
 
 def _runs(db: sqlite3.Connection) -> dict[str, _Run]:

@@ -20,6 +20,7 @@ from graph.database import Database
 from graph.read.catalog import Catalog
 from graph.read.directory import Directory
 from graph.read.history import Past
+from graph.read.rebuilding import RebuildGuard
 from graph.read.runs import RunFilter, RunRow, Runs
 from graph.read.uses import Uses
 from graph.read.views import Views
@@ -37,7 +38,7 @@ T = TypeVar("T")
 
 
 class Stores:
-    """A reader has no `folder`, and so no journal."""
+    """A reader has no `folder`, and so no journal. The `ledger` is in that folder, unless a rebuild has moved it."""
 
     def __init__(
         self,
@@ -45,7 +46,9 @@ class Stores:
         folder: Path | None,
         conventions: Conventions,
         forget_uses_after: str = FORGET_USES_AFTER,
+        ledger: Path | None = None,
     ) -> None:
+        self._ledger, self.guard = ledger or (folder and folder / store.FILE), RebuildGuard(database)
         self.forget_uses_after, self.uses = duration(forget_uses_after), Uses(database)
         self.database, self.folder, self.conventions = database, folder, conventions
         self.catalog, self.runs, self.past = Catalog(database), Runs(database), Past(database)
@@ -63,9 +66,9 @@ class Stores:
 
     @contextmanager
     def ledger(self) -> Iterator[sqlite3.Connection | None]:
-        """The projector's state, to read. A reader has none, and a rebuild begins by deleting it."""
-        if self.folder and (file := self.folder / store.FILE).exists():
-            with closing(store.read_only(file)) as db:
+        """The projector's state, to read. A reader has none, and a rebuild in place begins by deleting it."""
+        if self._ledger and self._ledger.exists():
+            with closing(store.read_only(self._ledger)) as db:
                 yield db
         else:
             yield None

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from pathlib import Path
 
+LOOPBACK = "127.0.0.1"
 USER = "neo4j"
 GRAPH_DATABASE = "neo4j"
 SYSTEM_DATABASE = "system"
@@ -15,9 +16,9 @@ SETTINGS = """\
 server.default_listen_address=127.0.0.1
 server.default_advertised_address=127.0.0.1
 server.bolt.listen_address=127.0.0.1:{bolt_port}
-server.bolt.advertised_address=127.0.0.1:{bolt_port}
+server.bolt.advertised_address=127.0.0.1:{advertised[0]}
 server.http.listen_address=127.0.0.1:{browser_port}
-server.http.advertised_address=127.0.0.1:{browser_port}
+server.http.advertised_address=127.0.0.1:{advertised[1]}
 server.memory.pagecache.size={page_cache}
 
 dbms.usage_report.enabled=false
@@ -58,18 +59,20 @@ LOGGING = """\
 
 
 class Neo4jHome:
-    def __init__(self, data: Path) -> None:
-        self.path = data.resolve() / "neo4j"
+    def __init__(self, folder: Path) -> None:
+        self.path = folder.resolve() / "neo4j"
         self.conf = self.path / "conf"
         self.logs = self.path / "logs"
         self.damaged = self.path / "damaged"
         # Beside the home, so that deleting the home does not lose track of a running server.
         self.pid_file = self.path.with_name("neo4j.pid")
 
-    def configure(self, *, bolt_port: int, browser_port: int, page_cache: str) -> None:
+    def configure(self, *, bolt_port: int, browser_port: int, advertised: tuple[int, int], page_cache: str) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.conf.mkdir(exist_ok=True)
-        settings = SETTINGS.format(bolt_port=bolt_port, browser_port=browser_port, page_cache=page_cache)
+        settings = SETTINGS.format(
+            bolt_port=bolt_port, browser_port=browser_port, advertised=advertised, page_cache=page_cache
+        )
         (self.conf / "neo4j.conf").write_text(settings)
         (self.conf / "user-logs.xml").write_text(LOGGING.format(appender="Neo4jLog", file="neo4j.log", printed="INFO"))
         (self.conf / "server-logs.xml").write_text(

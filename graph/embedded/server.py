@@ -14,13 +14,13 @@ import neo4j
 import psutil
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-from graph.embedded.home import GRAPH_DATABASE, USER, Neo4jHome, read_or_create_password, write_secret
+from graph.embedded.home import GRAPH_DATABASE, LOOPBACK, USER, Neo4jHome, read_or_create_password, write_secret
 from graph.embedded.process import Neo4jProcess, launch_arguments, root_cause, shows_damage
 from model.errors import UpriverError
 
 log = logging.getLogger("upriver.neo4j")
 
-LOOPBACK = "127.0.0.1"
+PASSWORD_FILE = "neo4j-password"
 
 # In seconds. A start may have to recover a large store, and a stop to write a checkpoint.
 START_PATIENCE = 600
@@ -39,7 +39,11 @@ class _DamagedStoreError(UpriverError):
 
 
 class ManagedNeo4j:
-    """Listens on loopback only. Its graph is derived, so a start may replace a lost store with an empty one."""
+    """Listens on loopback only. Its graph is derived, so a start may replace a lost store with an empty one.
+
+    Its password is in `data`, and its files in `folder` if that is another. It tells clients that its Bolt and Browser
+    ports are the `advertised` ones.
+    """
 
     def __init__(
         self,
@@ -49,19 +53,22 @@ class ManagedNeo4j:
         jars: Sequence[Path],
         bolt_port: int,
         browser_port: int,
+        folder: Path | None = None,
+        advertised: tuple[int, int] | None = None,
         heap: str = "1g",
         page_cache: str = "512m",
     ) -> None:
         self.url = f"bolt://{LOOPBACK}:{bolt_port}"
         self.browser_url = f"http://{LOOPBACK}:{browser_port}/browser/"
-        self.password_file = data / "neo4j-password"
+        self.password_file = data / PASSWORD_FILE
         try:
             self.password = read_or_create_password(self.password_file)
         except OSError as error:
             raise UpriverError(f"Cannot keep Neo4j's password in {self.password_file}: {error.strerror}.") from error
-        self._home = Neo4jHome(data)
+        self._home = Neo4jHome(folder or data)
         self._java, self._jars = java, jars
-        self._bolt_port, self._browser_port = bolt_port, browser_port
+        self.bolt_port, self.browser_port = bolt_port, browser_port
+        self._advertised = advertised or (bolt_port, browser_port)
         self._heap, self._page_cache = heap, page_cache
         self._process: Neo4jProcess | None = None
         self._supervisor: threading.Thread | None = None
@@ -76,14 +83,13 @@ class ManagedNeo4j:
 
     def start(self) -> None:
         """Returns once Cypher answers; from then until `stop`, Neo4j is restarted whenever it dies."""
-        self._stopping.clear()
         process = self._start_repairing()
         supervisor = threading.Thread(target=self._supervise, args=(process,), name="neo4j-supervisor", daemon=True)
         supervisor.start()
         self._supervisor = supervisor
 
     def stop(self) -> None:
-        """May be called at any time, from any thread. A `start` that is still waiting raises UpriverError."""
+        """May be called at any time, from any thread. A `start` that is waiting or comes later raises UpriverError."""
         self._stopping.set()
         if process := self._latest_process():
             self._end(process)
@@ -151,12 +157,13 @@ class ManagedNeo4j:
     def _launch(self) -> Neo4jProcess:
         with self._lock:
             self._give_up_if_stopping()
-            if self._bolt_port == self._browser_port:
-                raise UpriverError(f"--bolt-port and --browser-port are both {self._bolt_port}. Change one of them.")
-            require_free_port(LOOPBACK, self._bolt_port, "--bolt-port")
-            require_free_port(LOOPBACK, self._browser_port, "--browser-port")
+            require_free_port(LOOPBACK, self.bolt_port, "--bolt-port")
+            require_free_port(LOOPBACK, self.browser_port, "--browser-port")
             self._home.configure(
-                bolt_port=self._bolt_port, browser_port=self._browser_port, page_cache=self._page_cache
+                bolt_port=self.bolt_port,
+                browser_port=self.browser_port,
+                advertised=self._advertised,
+                page_cache=self._page_cache,
             )
             self._home.sweep_deleted_stores()
             self._home.set_initial_password(self.password)
@@ -217,6 +224,14 @@ def port_advice(port: int) -> str:
     return " (on macOS, AirPlay Receiver takes port 5000 until it is turned off)" if port == 5000 else ""
 
 
+def free_ports(count: int) -> list[int]:
+    sockets = [socket.create_server((LOOPBACK, 0)) for _ in range(count)]
+    ports = [each.getsockname()[1] for each in sockets]
+    for each in sockets:
+        each.close()
+    return ports
+
+
 def require_free_port(host: str, port: int, flag: str) -> None:
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
@@ -233,9 +248,9 @@ def require_free_port(host: str, port: int, flag: str) -> None:
         raise UpriverError(f"Cannot listen on {host}, port {port} ({flag}): {error.strerror}.") from error
 
 
-def end_orphan(data: Path) -> None:
+def end_orphan(folder: Path) -> None:
     """Ends the Neo4j that a killed collector left running on this folder. Call it holding the folder's lock."""
-    home = Neo4jHome(data)
+    home = Neo4jHome(folder)
     # Process ids are reused, so only the command line shows that the recorded one is still this folder's Neo4j.
     with suppress(OSError, ValueError, psutil.Error):
         orphan = psutil.Process(int(home.pid_file.read_text()))

@@ -1,7 +1,7 @@
 """Keeps answers from a graph that is half built.
 
 The marker node names the projection that the graph belongs to. Once that projection has caught up with the journal,
-the projector copies its name to `whole`. So readers and standbys see a rebuild just as its own collector does.
+the projector copies its name to `whole`. So readers see a rebuild just as its own collector does.
 """
 
 from collections.abc import Callable
@@ -24,12 +24,12 @@ _MARKER = """
 
 class RebuildGuard:
     def __init__(self, database: Database) -> None:
-        self._rows = database.rows
+        self._database = database
         self._last_whole: str | None = None
 
     def whole_projection(self) -> str:
         """Raises RebuildingError unless the graph is whole now."""
-        projection, done, total = self._rows(_MARKER, format=FORMAT) or (None, 0, 0)
+        projection, done, total = self._database.rows(_MARKER, format=FORMAT) or (None, 0, 0)
         self._last_whole = projection
         if projection is None:
             raise RebuildingError(Rebuilding(done=done, total=total))
@@ -42,6 +42,7 @@ class RebuildGuard:
         closer. That can fail in any way, and the question is then asked again.
         """
         failures = 0
+        self._database.catch_up()
         while True:
             before = self._last_whole or self.whole_projection()
             try:

@@ -30,15 +30,11 @@ LEASE_SECONDS = 10
 BEAT_SECONDS = 2
 MEMORY_PAUSE_SECONDS = 2
 BROKEN = -1  # the step of a graph that no projection can continue from
+BUSY = "another collector is writing to this Neo4j database; waiting for it to stop"
 
 
 class OutOfStepError(Exception):
     """The graph is not where the projector left it."""
-
-
-class BusyError(UnavailableError):
-    def __init__(self) -> None:
-        super().__init__("another collector is writing to this Neo4j database; waiting for it to stop")
 
 
 class _Unlogged(list[Any]):
@@ -61,7 +57,7 @@ _FIRST_LABELS = ("Dataset", "Alias", "Column", "Job", "Mapping", "Span", "Run", 
 _CLAIM = """
     MERGE (m:Upriver {key: 1}) SET m.format = coalesce(m.format, $format)
     WITH m WHERE m.holder IS NULL OR m.holder = $holder OR coalesce(m.beat, "") = $lapsed
-    SET m.holder = $holder, m.topic = $topic, m.labels = $labels, m.beat = randomUUID()
+    SET m.holder = $holder, m.labels = $labels, m.beat = randomUUID()
     RETURN m.projection, CASE m.format WHEN $format THEN coalesce(m.step, -1) ELSE -1 END"""
 _ADVANCE = """
     MATCH (m:Upriver {key: 1}) SET m.key = 1
@@ -97,22 +93,19 @@ class Writer:
         self._watched: tuple[str, float] | None = None  # another writer's beat, and since when it has stood still
         self._heart = threading.Thread(target=self._keep_beating, name="lease", daemon=True)
 
-    def attach(self, *, take_over: bool, topic: str | None = None) -> Marker:
-        """Becomes the database's only writer, and says how far its graph has come.
-
-        A graph made from the same Kafka `topic` may be replaced without `take_over`: that is what a standby is for.
-        """
+    def attach(self, *, take_over: bool) -> Marker:
+        """Becomes the database's only writer, and says how far its graph has come."""
         watched, self._watched = self._watched, None
         with _reaching_neo4j(), self._database.session() as session:
             marker, in_use = session.run(_READ_MARKER).single(strict=True)
-            self._check_ours(marker or {}, list(compress(LABELS, in_use)), topic, take_over=take_over)
+            self._check_ours(marker or {}, list(compress(LABELS, in_use)), take_over=take_over)
             lapsed = self._lapsed_beat(marker or {}, watched)
             for index in INDEXES:
                 session.run(index).consume()
             session.run("CALL db.awaitIndexes(600)").consume()
-            claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, topic=topic, format=FORMAT, labels=LABELS)
+            claim = session.run(_CLAIM, holder=self._holder, lapsed=lapsed, format=FORMAT, labels=LABELS)
             if not (claimed := claim.single()):
-                raise BusyError
+                raise UnavailableError(BUSY)
             with session.begin_transaction() as transaction:
                 self._plan_ahead(transaction)
         # Only the claim shows it: a long step holds the marker's lock, and its beat comes with its commit.
@@ -138,7 +131,7 @@ class Writer:
         )
         if time.monotonic() - since < LEASE_SECONDS:
             self._watched = (beat, since)
-            raise BusyError
+            raise UnavailableError(BUSY)
         return beat
 
     def _keep_beating(self) -> None:
@@ -148,14 +141,14 @@ class Writer:
             with suppress(UnavailableError), _reaching_neo4j(), self._database.session() as session:
                 session.run(_BEAT, holder=self._holder).consume()
 
-    def _check_ours(self, marker: dict[str, Any], in_use: list[str], topic: str | None, *, take_over: bool) -> None:
+    def _check_ours(self, marker: dict[str, Any], in_use: list[str], *, take_over: bool) -> None:
         """A wipe deletes every node with one of our labels, so each label in use must be known to be ours."""
         if marker.get("format", 0) > FORMAT:
             raise UpriverError(f"the graph has format {marker['format']}, and this Upriver knows {FORMAT}; upgrade it")
         ours = marker.get("labels", _FIRST_LABELS) if "store" in marker else ()
         if foreign := [label for label in in_use if label not in ours]:
             held = f"{', '.join(foreign)} nodes that are not Upriver's"
-        elif in_use and marker["store"] != self._store and not (topic and marker.get("topic") == topic):
+        elif in_use and marker["store"] != self._store:
             held = "another collector's graph"
         else:
             return

@@ -45,7 +45,10 @@ class FutureRun(TypedDict):
 
 
 class Status(TypedDict):
-    """`pending` counts the events not yet in the graph. `setAsideLatest` holds the newest of `setAside`."""
+    """`pending` counts the events not yet in the graph in use. `setAsideLatest` holds the newest of `setAside`.
+
+    `rebuilding` is there until a new graph is whole and in use. `rebuildFailure` says why the latest was given up.
+    """
 
     events: int
     pending: int
@@ -56,6 +59,7 @@ class Status(TypedDict):
     setAsideLatest: list[SetAside]
     futureRuns: list[FutureRun]
     rebuilding: NotRequired[Rebuilding]
+    rebuildFailure: NotRequired[str]
     kafka: NotRequired[KafkaStatus]
     prunedBefore: NotRequired[str]
 

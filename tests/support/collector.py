@@ -139,6 +139,17 @@ class Collector:
         assert status["pending"] == 0, (status, self.log)
         return status
 
+    def rebuild(self):
+        """Waits until the new graph is in use."""
+        self.post("/admin/rebuild", None)
+        return self.rebuilt()
+
+    def rebuilt(self):
+        eventually(lambda: "rebuilding" not in self.get("/status"), "the rebuild")
+        status = self.settle()
+        assert "rebuildFailure" not in status, status
+        return status
+
     def run(self, *arguments, **options):
         """Runs a command against this collector."""
         token = ["--token", self.flags["token"]] if "token" in self.flags else []

@@ -1,7 +1,10 @@
 """Several processes on one Neo4j: a second collector, and readers."""
 
+from contextlib import closing
+
 import pytest
 
+from graph.database import Address, Database
 from tests.support.collector import Collector, eventually, upriver
 from tests.support.load import events_of
 from tests.support.neo4j import differences
@@ -43,12 +46,10 @@ def test_another_folders_graph_is_not_replaced_unasked(start_collector, cypher, 
     first.send(DAYS)
     expected = cypher.whole_graph()
 
-    # Consuming a topic is no licence either, unless the graph came from that topic.
-    for flags in ({}, {"kafka": f"127.0.0.1:{free_port()}"}):
-        assert refusal(tmp_path / "second", **cypher.flags, **flags) == (
-            "upriver: the Neo4j database holds another collector's graph; "
-            "use another database, or replace it with --take-over"
-        )
+    assert refusal(tmp_path / "second", **cypher.flags) == (
+        "upriver: the Neo4j database holds another collector's graph; "
+        "use another database, or replace it with --take-over"
+    )
     assert differences(expected, cypher.whole_graph()) == []
 
 
@@ -122,6 +123,7 @@ def test_a_reader_answers_from_the_graph_alone(start_collector, cypher, tmp_path
             reply = reader.http.get(path)
             assert (reply.status_code, "--collector-url" in reply.json()["detail"]) == (503, True), path
 
+        assert "incomplete" in [doubt["kind"] for doubt in reader.get("/impact", **TABLE, wait=True)["doubts"]]
         status = reader.get("/status")
         assert (status["role"], status["graph"], readiness(reader).status_code) == ("reader", "up", 200)
         assert reader.http.post("/lineage", json=DAYS[0]).status_code == 404
@@ -149,6 +151,20 @@ def test_a_reader_passes_what_needs_the_journal_to_the_collector(start_collector
         assert reader.get("/graph", **TABLE) == expected
         assert reader.get(f"/runs/{RUN}")["state"] == "COMPLETED"
         assert reader.http.get("/events").status_code == 503
+
+
+def test_routed_reads_carry_the_bookmark_of_the_latest_write(cypher):
+    """One server cannot lag behind itself, so this shows only what the members of a cluster would be told."""
+    url, password = cypher.flags.values()
+    with closing(Database(Address(url.replace("bolt://", "neo4j://"), "neo4j", password, "neo4j"))) as database:
+        database.catch_up()
+        before = database._bookmarks.get_bookmarks()
+        cypher("CREATE (:Probe)")
+        database.catch_up()
+        assert before
+        assert database._bookmarks.get_bookmarks() not in (before, set())
+        assert database.rows("MATCH (p:Probe) RETURN [count(p)]") == [1]
+    cypher("MATCH (p:Probe) DELETE p")
 
 
 def test_a_reader_starts_while_neo4j_is_down(tmp_path):

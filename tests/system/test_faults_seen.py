@@ -102,7 +102,7 @@ def test_a_frozen_neo4j_is_reported_and_ingest_goes_on(tmp_path):
 
 
 @pytest.mark.slow
-def test_background_work_comes_back_and_a_stuck_collector_gives_way(start_collector, cypher, tmp_path):
+def test_background_work_comes_back(start_collector, tmp_path):
     # SQLite cannot open a folder.
     (queue := tmp_path / "data/webhooks.db").mkdir(parents=True)
     collector = start_collector(webhooks=[{"url": "http://127.0.0.1/unused", "secret": "s", "on": []}])
@@ -115,15 +115,6 @@ def test_background_work_comes_back_and_a_stuck_collector_gives_way(start_collec
     eventually(lambda: 'upriver_background_failures_total{work="query server"} 1.0' in metrics(collector), "failure")
     eventually(lambda: readiness(collector).status_code == 200, "both to be mended")
     assert collector.get("/impact", **TABLE)["items"]
-
-    with Collector(tmp_path / "second", **cypher.flags, take_over=True) as second:
-        stuck = collector.child("projector").parent()
-        stuck.suspend()
-        try:
-            assert second.send(events_of(range(1))[:6])["graph"] == "up"
-        finally:
-            stuck.resume()
-        collector.stop()
 
 
 @pytest.mark.slow

@@ -20,7 +20,8 @@ from model.events import edits
 from tests.support.broker import PASSWORD, USER, Broker
 from tests.support.collector import Collector, eventually, upriver
 from tests.support.load import Load, events_of, stored_ids
-from tests.support.neo4j import differences
+from tests.support.neo4j import Cypher, differences
+from tests.support.receiver import failure, receiver
 
 pytestmark = pytest.mark.slow
 
@@ -209,25 +210,49 @@ def test_an_empty_folder_and_a_restored_backup_replay_to_the_same_graph(
         collector.stop()
 
 
-def test_a_standby_waits_with_a_full_journal_and_takes_over(start_consumer, broker, topic, cypher, tmp_path):
-    broker.publish(topic, DAY)
-    first = start_consumer("first")
-    caught_up(first)
-    with Collector(tmp_path / "standby", kafka=broker.address, kafka_topic=topic, **cypher.flags) as standby:
-        broker.publish(topic, events_of(range(1, 3)))
-        caught_up(first)
-        expected = cypher.whole_graph()
-        eventually(lambda: standby.get("/status")["events"] == 270, "the standby's journal")
-        assert "another collector is writing" in readiness(standby).json()["detail"]
+def test_a_standby_has_all_that_the_other_had_and_repeats_no_webhook(start_consumer, broker, topic, cypher, tmp_path):
+    def edit(collector, key):
+        tag = {"action": "setTag", "target": {"namespace": PLACE.namespace, "name": PLACE.name}, "key": key}
+        return collector.http.post("/edits", json=tag | {"reason": "it is"})
 
-        first.kill()
-        eventually(lambda: readiness(standby).status_code == 200, "the standby to take over")
-        caught_up(standby)
-        assert differences(expected, cypher.whole_graph()) == []
-
-        del first.flags["take_over"]
-        assert "another collector is writing" in readiness(first.start()).json()["detail"]
+    failed = []
+    with receiver() as (webhooks, told):
+        broker.publish(topic, DAY)
+        caught_up(first := start_consumer("first"))
+        assert edit(first, "older than the topic").status_code == 200
         first.stop()
+        shared = {"kafka": broker.address, "kafka_topic": topic, "kafka_edits_topic": f"{topic}-edits"}
+        first = start_consumer("first", **shared, webhooks=webhooks)
+        eventually(lambda: f"Kafka has no topic {topic}-edits" in readiness(first).text, "the missing topic to show")
+        broker.create_topic(f"{topic}-edits", partitions=1)
+        broker.publish(topic, [failure(failed)])
+        eventually(lambda: told == failed and readiness(first).status_code == 200, "the first to have its turn")
+
+        with (
+            Collector(tmp_path / "standby", **shared, webhooks=webhooks) as standby,
+            closing(Cypher.of(standby)) as own,
+        ):
+            posted = events_of(range(1, 2))
+            assert [first.post("/lineage", posted[0])["duplicate"] for _ in range(2)] == [False, True]
+            first.post("/lineage/batch", posted)
+            broker.publish(topic, [*events_of(range(2, 3)), EDIT, failure(failed)])
+            assert (edit(first, "here").status_code, edit(standby, "there").status_code) == (200, 200)
+            eventually(lambda: sum(each.value() is None for each in broker.records(f"{topic}-edits")) == 2, "receipts")
+            assert caught_up(first)["events"] == caught_up(standby)["events"] == 275
+            assert differences(cypher.whole_graph(), own.whole_graph()) == []
+            expected = first.get("/edits")
+
+            first.kill()
+            assert (readiness(standby).status_code, standby.get("/edits")) == (200, expected)
+            assert len(expected["items"]) == 3
+            broker.publish(topic, [failure(failed)])
+            eventually(lambda: failed[-1] in told, "the standby to take its turn")
+            assert told == failed
+
+            # An edit that the other would never get is not made.
+            broker.kill()
+            assert (edit(standby, "lost").status_code, standby.get("/edits")) == (503, expected)
+        assert "Traceback" not in first.log + standby.log
 
 
 def test_consuming_waits_for_room_on_a_full_disk(start_consumer, broker, topic):

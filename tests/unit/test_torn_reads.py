@@ -17,7 +17,7 @@ def asked(outcomes):
             raise outcome
         return outcome
 
-    return RebuildGuard(SimpleNamespace(rows=lambda *_, **__: ["whole", 0, 0])).ask(question)
+    return RebuildGuard(SimpleNamespace(rows=lambda *_, **__: ["whole", 0, 0], catch_up=lambda: None)).ask(question)
 
 
 def test_a_question_that_meets_a_vanished_node_is_asked_again():

@@ -46,7 +46,10 @@ async def get_setup(request: Request) -> Response:
 
 @router.post("/admin/rebuild", response_model=Status)
 async def post_rebuild(request: Request) -> Response:
-    """Reads the settings file again and starts making the graph anew. Until that is done, questions get 503."""
+    """Reads the settings file again and starts making the graph anew, which `rebuilding` in the status follows.
+
+    The graph in use answers meanwhile. With an external Neo4j, questions get 503 instead.
+    """
     answering.token_with(request, "admin")
     service = answering.service_of(request)
     await service.rebuild()
