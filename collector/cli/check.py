@@ -11,10 +11,12 @@ from collector.cli.dbt import read_target, seed_file
 from collector.cli.lineage import Depth, mention_limits
 from collector.cli.sql import Database, Dialect, Namespace, read_script
 from collector.cli.terminal import safe, say
+from collector.ingest.files import Unreadable, read_entries
 from model.check.markdown import HEADLINES, as_markdown, facts, harm_to_exposures, rests_on, what_happens
 from model.dbt.artifacts import Node
 from model.dbt.proposal import proposal_of
 from model.errors import InvalidError
+from model.events.event import decode
 from model.output.check import Check, CheckDoubt, CheckedChange
 from model.output.formats import as_text
 
@@ -28,6 +30,14 @@ def check(
         list[Path] | None, typer.Argument(help="Changed SQL, judged together; - is standard input.", allow_dash=True)
     ] = None,
     dbt: Annotated[Path | None, typer.Option(help="The target folder of a compiled dbt project.")] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="The events of a trial run of the change: a file or a folder.")
+    ] = None,
+    base_events: Annotated[Path | None, typer.Option(help="The events of a trial run without the change.")] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="A part of the trials' dataset names, and what production has for it."),
+    ] = None,
     target: Annotated[str | None, typer.Option(help="The table that a bare SELECT fills.")] = None,
     dialect: Dialect = None,
     namespace: Namespace = None,
@@ -44,14 +54,20 @@ def check(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """What a change of SQL or of a dbt project would do. Exits with 3 if it hurts, and 4 if that cannot be told."""
+    """What a change of SQL, a dbt project or a job would do. Exits with 3 if it hurts, and 4 if that cannot be told."""
     body: dict[str, Any] = {"dialect": dialect, "namespace": namespace, "database": database}
-    if files and not dbt:
+    if [bool(files), bool(dbt), bool(events or base_events)].count(True) != 1:
+        raise InvalidError("give one of: SQL files, --dbt TARGET_DIR, or --events with --base-events")
+    if (target and not files) or (rename and (files or dbt)):
+        raise InvalidError("--target goes with SQL files, and --rename with trial runs")
+    if files:
         body |= {"sql": [read_script(file) for file in files], "target": target}
-    elif dbt and not (files or target):
+    elif dbt:
         body |= _project(dbt, dialect)
+    elif events and base_events:
+        body |= {"events": _events_in(events), "baseEvents": _events_in(base_events), "rename": _renames(rename or [])}
     else:
-        raise InvalidError("give either SQL files, or --dbt TARGET_DIR without --target")
+        raise InvalidError("--events and --base-events go together")
     answer: Check = Client(url, token).call("POST", "/check", body, depth=depth, environment=environment)
     if as_json or form != "text":
         print_raw(answer if as_json or form == "json" else as_markdown(answer))
@@ -64,6 +80,24 @@ def exit_code(answer: Check, fail_on: str) -> int:
     if answer["verdict"] == "changes" and fail_on == "breaks":
         return UNKNOWN if any(doubt["mayBreak"] for doubt in answer["doubts"]) else 0
     return {"safe": 0, "changes": AFFECTED, "breaks": AFFECTED}.get(answer["verdict"], UNKNOWN)
+
+
+def _events_in(path: Path) -> list[Any]:
+    """All of them, since a trial with a piece missing could pass for one that does less."""
+    events = []
+    for entry in read_entries(path):
+        if isinstance(entry, Unreadable):
+            raise InvalidError(f"{entry.place}: {entry.reason}")
+        events += [decode(entry.body)] if entry.kind == "event" else []
+    if not events:
+        raise InvalidError(f"{path} holds no OpenLineage event")
+    return events
+
+
+def _renames(given: list[str]) -> dict[str, str]:
+    if wrong := [each for each in given if not each.partition("=")[0] or "=" not in each]:
+        raise InvalidError(f"--rename takes OLD=NEW, and not {wrong[0]}")
+    return dict(each.split("=", 1) for each in given)
 
 
 def _project(folder: Path, dialect: str | None) -> dict[str, Any]:

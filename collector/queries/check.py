@@ -1,4 +1,4 @@
-"""What would a change of SQL do, and whom would it hurt?"""
+"""What would a change of code do, and whom would it hurt?"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from collector.queries.environments import home_of_project
 from collector.queries.freshness import missing_events
 from collector.queries.impact import Impacts
 from collector.queries.scripts import graph
+from collector.queries.trials import Trials, trials_reviewed
 from model.check import read_scripts, review
 from model.check.records import Findings, Model, Proposal, Records
 from model.check.verdict import judge, places
@@ -49,6 +50,7 @@ class Question(NamedTuple):
     job: Name | None = None
     # Whether the runs and tables outside production count.
     everywhere: bool = False
+    trials: Trials | None = None
 
 
 def check(context: QueryContext, question: Question, depth: int, limit: int) -> Check:
@@ -56,11 +58,9 @@ def check(context: QueryContext, question: Question, depth: int, limit: int) -> 
     fetcher = RecordFetcher(
         context, question.namespace or _namespace_of(context, question), question.database, question.dialect
     )
-    proposal, changing = _proposal(context, question, fetcher)
-    records = fetcher.records(changing, question.job)
-    findings = review(proposal, records)
+    findings, records = _reviewed(context, question, fetcher)
     after = _view_after(context, findings)
-    impact = Impacts(context, after, depth, limit, missing, everywhere=question.everywhere)
+    impact = Impacts(context, after, depth, limit, missing, everywhere=question.everywhere, proposed=findings.uses)
     impacts = {node: impact([node] if node else []) for node in places(findings)}
     verdict, changes, doubts = judge(findings, impacts, after.place)
     if context.scope.limited:  # Recorded SQL may name what the token may not see.
@@ -85,6 +85,14 @@ def check(context: QueryContext, question: Question, depth: int, limit: int) -> 
     if "leftOut" in whole:
         answer["leftOut"] = whole["leftOut"]
     return answer
+
+
+def _reviewed(context: QueryContext, question: Question, fetcher: RecordFetcher) -> tuple[Findings, Records]:
+    if question.trials:
+        return trials_reviewed(context, fetcher, question.trials, everywhere=question.everywhere)
+    proposal, changing = _proposal(context, question, fetcher)
+    records = fetcher.records(changing, question.job)
+    return review(proposal, records), records
 
 
 def _namespace_of(context: QueryContext, question: Question) -> str | None:
@@ -132,9 +140,9 @@ def _view_after(context: QueryContext, findings: Findings) -> View:
     view = context.stores.views.current()
     shown = {name: rewrite for name, rewrite in findings.rewrites.items() if context.scope.allows(name.namespace)}
     view.load(shown)
-    for name, (replaces, mappings) in shown.items():
+    for name, (replaces, mappings, writer) in shown.items():
         standing = view.writes(name)
-        job = next(iter(replaces), standing[0].job if standing else None)
+        job = next(iter(replaces), writer or (standing[0].job if standing else None))
         proposed = [Standing((FOREVER, at, ""), job, None, False, Indexed(m)) for at, m in enumerate(mappings)]
         view.take([(view.summary(name), [*proposed, *(write for write in standing if write.job not in replaces)])])
     return view
@@ -143,8 +151,8 @@ def _view_after(context: QueryContext, findings: Findings) -> View:
 def _changed(findings: Findings, records: Records) -> list[Node]:
     """A table that goes is listed by its columns, and new columns count too."""
     nodes = set(findings.added)
-    for (name, column), kind, _, _ in findings.differences:
-        recorded = records.tables.get(name) if column is None and kind != "rows" else None
+    for (name, column), kind, *_ in findings.differences:
+        recorded = records.tables.get(name) if column is None and kind not in ("rows", "fails") else None
         nodes.update([(name, each) for each in (recorded.table.columns if recorded else ())] or [(name, column)])
     return sorted(nodes, key=lambda node: (node[0], node[1] or ""))
 

@@ -50,7 +50,7 @@ class RecordFetcher:
             self._tables |= {each.name: Table(each.name, each.aliases, each.columns) for each in found.values()}
         return {name: table for name in wanted if (table := self._tables[name])}
 
-    def records(self, changing: Iterable[Name], job: Name | None) -> Records:
+    def records(self, changing: Iterable[Name], job: Name | None, also: Iterable[Name] = ()) -> Records:
         """Of the tables that may change, their readers and their sources. With a `job`, only its writes count."""
         view, changed = self.view, self.known(changing)
         view.load_readers(changed)
@@ -58,7 +58,7 @@ class RecordFetcher:
         written = self.known([*changed, *(reader for each in readers.values() for reader in each)])
         view.load(written)
         sources = (edge.source for name in written for edge in view.edges_into(name))
-        tables = self.known([*written, *sources, *(table.name for table in self._named.values())])
+        tables = self.known([*written, *sources, *also, *(table.name for table in self._named.values())])
         writers = RecordedCode(self.context, view, tables, job).writers_of(written)
         # A script's other tables go stale if its new text leaves them out.
         scripts = (w for name in changed for w in writers[name] if w.code and w.integration != "DBT")

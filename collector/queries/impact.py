@@ -9,6 +9,7 @@ from collector.queries.freshness import missing_events
 from collector.queries.lineage import start_at
 from collector.queries.uses import StoredUses
 from graph.schema import JobSummary
+from model.check.records import ProposedUses
 from model.datasets.names import Name, Node, name_key
 from model.lineage import impact as impacts
 from model.lineage.views import View
@@ -21,10 +22,18 @@ class Impacts:
     """Answers for one view, however many starts one question tries. Each carries the doubts about `missing` events."""
 
     def __init__(
-        self, context: QueryContext, view: View, depth: int, limit: int, missing: Sequence[Doubt], *, everywhere: bool
+        self,
+        context: QueryContext,
+        view: View,
+        depth: int,
+        limit: int,
+        missing: Sequence[Doubt],
+        *,
+        everywhere: bool,
+        proposed: ProposedUses | None = None,
     ) -> None:
         self._context, self._view, self._depth, self._limit = context, view, depth, limit
-        self._missing, self._everywhere, self._uses = missing, everywhere, StoredUses(context)
+        self._missing, self._everywhere, self._uses = missing, everywhere, StoredUses(context, proposed)
         self._lookalikes = cache(self._find_lookalikes)
         self._jobs: dict[Name, JobSummary] = {}
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from collector.queries.context import QueryContext
 from graph.read.uses import Clock
+from model.check.records import ProposedUses
 from model.datasets.names import Name, name_key
 from model.lineage.uses import RecordedUse
 from model.times import SECOND, now
@@ -14,18 +15,19 @@ CLOCK_SKEW = 300 * SECOND
 
 
 class StoredUses:
-    def __init__(self, context: QueryContext) -> None:
-        self._stores, self._scope = context.stores, context.scope
+    def __init__(self, context: QueryContext, proposed: ProposedUses | None = None) -> None:
+        self._stores, self._scope, self._proposed = context.stores, context.scope, proposed or ProposedUses()
         self.forgotten = now() - context.stores.forget_uses_after
         self._uses: dict[Name, list[RecordedUse]] = {}
         self._ever: dict[Name, list[RecordedUse]] = {}
-        self._written_after: dict[str, list[tuple[Name, Name]]] = {}
+        self._written_after: dict[str, list[tuple[Name, Name]]] = dict(self._proposed.written_after)
 
     def load(self, datasets: Collection[Name]) -> None:
         if missing := set(datasets) - self._uses.keys():
             for name, stored in self._stores.uses.of(missing).items():
                 self._ever[name] = stored
-                self._uses[name] = [use for each in stored if (use := each.remembered(self.forgotten))]
+                remembered = (use for each in stored if (use := each.remembered(self.forgotten)))
+                self._uses[name] = self._proposed.among(name, remembered)
 
     def of(self, dataset: Name) -> Sequence[RecordedUse]:
         self.load([dataset])

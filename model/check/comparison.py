@@ -1,7 +1,7 @@
 """What differs between a table as it is recorded and a draft of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, takewhile
+from itertools import combinations
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -9,14 +9,13 @@ from sqlglot import exp
 from model.check import types
 from model.check.drafts import Draft, Drafts, Write
 from model.check.records import Difference, Recorded, Records, Uncertainty, Writer
-from model.check.writes import Side, differing, members, texts
-from model.datasets.mapping import Flow
+from model.check.sides import cut, differing, differing_edges, successor, texts
+from model.check.writes import SqlSide, members
 from model.datasets.names import Name
 from model.output.check import ChangeKind
 from model.plan.algebra import REST
 from model.plan.terms import Term
 
-LONGEST_TEXT = 300
 _QUOTES_KEEP_CASE = frozenset({"clickhouse", "oracle", "postgres", "snowflake"})
 _NO_ROWS_OF_ITS_OWN = ("update", "delete", "truncate", "alter")
 
@@ -71,7 +70,7 @@ class Comparison:
         return bool(outcome.found), len((mine ^ theirs) - {self.table.name}), len(outcome.found)
 
     def _differs(self, column: str | None, kind: ChangeKind, before: str | None, after: str | None) -> Difference:
-        return Difference((self.table.name, column), kind, *_cut(before, after))
+        return Difference((self.table.name, column), kind, *cut(before, after))
 
     def _doubt(self, column: str | None, reason: str, *, may_break: bool) -> Uncertainty:
         return Uncertainty("uncompared", reason, (self.table.name, column), may_break, if_used=True)
@@ -171,8 +170,8 @@ class Comparison:
     def _of_write(self, old: Write, new: Write, baseline: Baseline) -> Iterator[Finding]:
         reads_itself = [self.table.name in write.statement.sources for write in (old, new)]
         from_scratch = baseline.writer.integration == "DBT" and reads_itself[0] != reads_itself[1]
-        before = Side(old, new, baseline.drafts.substitutes, self._type_of, from_scratch=from_scratch)
-        after = Side(new, old, self.drafts.substitutes, self._type_of, from_scratch=from_scratch)
+        before = SqlSide(old, new, baseline.drafts.substitutes, self._type_of, from_scratch=from_scratch)
+        after = SqlSide(new, old, self.drafts.substitutes, self._type_of, from_scratch=from_scratch)
         if {old.mode, new.mode} == {"append", "replace"}:
             yield self._differs(None, "rows", old.mode, new.mode)
         elif old.mode == "replace" and old.statement.partitions != new.statement.partitions:
@@ -212,8 +211,8 @@ class Comparison:
 
     def _of_columns(
         self,
-        before: Side,
-        after: Side,
+        before: SqlSide,
+        after: SqlSide,
         names: Sequence[str],
         columns: _Differing,
         baseline: Baseline,
@@ -224,8 +223,9 @@ class Comparison:
             old, new = before.value(column), after.value(column)
             was, now = (next((each.spelled for each in side.row.known(column)), None) for side in (before, after))
             if old and not new and is_whole:
-                successor = _successor(column, before, after, names)
-                yield self._differs(column, "renamed" if successor else "dropped", column, successor)
+                added = [each.name for each in after.row.fields if each.name.lower() not in map(str.lower, names)]
+                new_name = successor(column, before, after, added)
+                yield self._differs(column, "renamed" if new_name else "dropped", column, new_name)
             elif was and now and was != now and is_whole and dialect == self.dialect in _QUOTES_KEEP_CASE:
                 yield self._differs(column, "renamed", was, now)
             elif column in columns and not after.write.dangling:  # Otherwise it fails as a whole.
@@ -234,7 +234,7 @@ class Comparison:
                 yield self._differs(column, "expression", *(None if side else "not written" for side in (old, new)))
 
     def _of_column(
-        self, column: str, before: Side, after: Side, columns: _Differing, dialect: str, *, is_whole: bool
+        self, column: str, before: SqlSide, after: SqlSide, columns: _Differing, dialect: str, *, is_whole: bool
     ) -> Iterator[Finding]:
         old, new = columns[column]
         was = self._recorded_type(column) or before.type_of(old, dialect)
@@ -250,7 +250,7 @@ class Comparison:
                 yield self._doubt(column, "it is cast, and its present type is not recorded", may_break=True)
 
     def _shown(
-        self, before: Side, old: Term, after: Side, new: Term, *, with_rows: bool
+        self, before: SqlSide, old: Term, after: SqlSide, new: Term, *, with_rows: bool
     ) -> tuple[str | None, str | None]:
         """No piece may tell them apart, as when two uses of a table change places."""
         wider = list(zip(before.write.texts, after.write.texts, strict=True))
@@ -272,14 +272,10 @@ class Comparison:
         if edits := [write for write in self.draft.writes if write.mode in _NO_ROWS_OF_ITS_OWN]:
             yield self._new_write(edits[0])
             return
-        before = _sources_by_column(writer.flows)
-        after = _sources_by_column([flow for write in self.draft.writes for flow in write.statement.flows])
         gone = {difference.node[1] for difference in dropped}
-        for column in (None, *self.columns) if writer.flows else ():
-            was, now = (side.get(column and column.lower(), {}) for side in (before, after))
-            if was.keys() != now.keys() and column not in gone and (was or column is None):
-                shown = (", ".join(sorted(side.values())) or None for side in (was, now))
-                yield self._differs(column, "expression" if column else "rows", *shown)
+        flows = [flow for write in self.draft.writes for flow in write.statement.flows]
+        for column, *shown in differing_edges(writer.flows, flows, [each for each in self.columns if each not in gone]):
+            yield self._differs(column, "expression" if column else "rows", *shown)
         if writer.flows:
             reason = "its job sent no SQL that can be compared, so changed expressions and filters go unseen"
             yield self._doubt(None, reason, may_break=False)._replace(kind="edges")
@@ -294,30 +290,3 @@ def _are_comparable(old: Write, new: Write) -> bool:
 def _only_appends(write: Write) -> bool:
     """Such writes give the same rows in any order."""
     return write.mode == "append" and all(scan.table != write.statement.target for scan in write.scans)
-
-
-def _successor(column: str, before: Side, after: Side, names: Sequence[str]) -> str | None:
-    """A new column that is made as the lost one was."""
-    new = [each.name for each in after.row.fields if each.name.lower() not in map(str.lower, names)]
-    shape = before.terms([column])[column].shape if new else None
-    return (
-        next((name for name, term in after.terms(new).items() if name and term.shape == shape), None) if new else None
-    )
-
-
-def _sources_by_column(flows: Sequence[Flow]) -> dict[str | None, dict[object, str]]:
-    """Engines differ in what they call a value and what an influence, so only which columns matter at all is kept."""
-    found: dict[str | None, dict[object, str]] = {}
-    for flow in flows:
-        column, source = flow.column and flow.column.lower().partition(".")[0], flow.source_column.partition(".")[0]
-        found.setdefault(column, {})[flow.source, source.lower()] = f"{flow.source.name}.{source}"
-    return found
-
-
-def _cut(*given: str | None) -> list[str | None]:
-    """Each on one line, and from just before the place where they begin to differ."""
-    lines = [" ".join((text or "").split()) for text in given]
-    shared = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*lines, strict=False)))
-    start = max(0, shared - LONGEST_TEXT // 3) if max(map(len, lines)) > LONGEST_TEXT else 0
-    shown = ("…" * bool(start) + line[start:] for line in lines)
-    return [(line if len(line) <= LONGEST_TEXT else line[: LONGEST_TEXT - 1] + "…") or None for line in shown]

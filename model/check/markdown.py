@@ -20,6 +20,7 @@ _KINDS = {
     "retyped": "gets another type",
     "expression": "gets other values",
     "rows": "gets other rows",
+    "fails": "has a job that fails",
 }
 MOST_LISTED = 15
 # GitHub refuses a comment of more than 65,536 characters.
@@ -75,6 +76,7 @@ def facts(change: CheckedChange, show: Callable[[Any], str]) -> dict[str, list[s
     found = {
         "before": [show(change["before"])] if change["before"] else [],
         "after": [show(change["after"])] if change["after"] else [],
+        "line": [show(line)] if (line := change.get("line")) else [],
         "reaches": [reached(item, item) for item in change["reaches"]],
         "used by": [show(job) + how_it_reads(job, show) for job in change["readers"]],
         "owners": [show(owner) for owner in dict.fromkeys(owners)],

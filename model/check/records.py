@@ -1,14 +1,16 @@
 """What the check is asked, what it needs to know of the recorded lineage, and what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
+from model.datasets.conventions import letters
 from model.datasets.mapping import Flow, Mapping, Table
 from model.datasets.names import Name, Node
 from model.dbt.settings import Settings
+from model.lineage.uses import RecordedUse
 from model.output.check import ChangeKind, DoubtKind
 from model.sql.statement import FindTable, Statement
 
@@ -90,6 +92,8 @@ class Difference(NamedTuple):
     kind: ChangeKind
     before: str | None = None
     after: str | None = None
+    # The place in a script, as `jobs/clean.py:12`.
+    line: str | None = None
 
     @property
     def is_removal(self) -> bool:
@@ -111,6 +115,28 @@ class Rewrite(NamedTuple):
 
     replaces: tuple[Name | None, ...]
     mappings: list[Mapping]
+    # What writes it, if nothing has so far.
+    job: Name | None = None
+
+
+@dataclass
+class ProposedUses:
+    """What the jobs of a trial read, in place of what they are recorded to."""
+
+    # By the `letters` of a job's name and by table, the columns that its code read before the change.
+    superseded: dict[tuple[str, Name], set[str]] = field(default_factory=dict)
+    added: dict[Name, list[RecordedUse]] = field(default_factory=dict)
+    # By the run that reads, the tables that its job writes afterwards.
+    written_after: dict[str, list[tuple[Name, Name]]] = field(default_factory=dict)
+
+    def among(self, table: Name, recorded: Iterable[RecordedUse]) -> list[RecordedUse]:
+        """A use of other columns comes from code that the trial did not reach, and stays."""
+
+        def stays(use: RecordedUse) -> bool:
+            known = None if use.unnamed else self.superseded.get((letters(use.owner.name), table))
+            return known is None or any(column.partition(".")[0].lower() not in known for column in use.columns)
+
+        return [*filter(stays, recorded), *self.added.get(table, ())]
 
 
 @dataclass
@@ -122,3 +148,4 @@ class Findings:
     writers: dict[Node, list[Name]] = field(default_factory=dict)
     rewrites: dict[Name, Rewrite] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
+    uses: ProposedUses = field(default_factory=ProposedUses)

@@ -40,7 +40,17 @@ class Review:
         self._scripts: list[list[Effect]] = []
         self._likeliest: dict[Name, Baseline] = {}
 
+    def reshape(self, name: Name, columns: Sequence[str], lost: set[str], earlier_names: dict[str, str]) -> None:
+        """Before it runs, for a table to which code that is no SQL gives other columns."""
+        table, tables = self.records.tables[name].table, self.drafts.script.tables
+        self.drafts.lost[name], self.drafts.earlier_names[name] = lost, earlier_names
+        tables.define(table, columns)
+        self._reshaped[name] = tables.current(table)
+        gone = (column for column in table.columns if column.lower() in lost)
+        self.findings.writers |= {(name, column): self._writers_of(name, column) for column in gone}
+
     def run(self) -> Findings:
+        rewritten = set(self.findings.rewrites)
         self._play_scripts()
         self._play_models()
         self._finish_dbt_builds()
@@ -49,7 +59,7 @@ class Review:
                 if not self._is_dropped_as_before(name, draft):
                     self._judge(name, draft)
         readers = {reader for name in self._reshaped for reader in self.records.tables[name].readers}
-        for name in sorted(readers.intersection(self.records.tables) - self.drafts.tables.keys()):
+        for name in sorted(readers.intersection(self.records.tables) - self.drafts.tables.keys() - rewritten):
             with self._doubting(name):
                 self._judge_reader(name)
         for script in self._scripts:
@@ -106,8 +116,8 @@ class Review:
             if recorded := self.records.tables.get(name):
                 builds = Builds(any(writer.integration == "DBT" for writer in recorded.writers), recorded.last_run)
                 rows, doubts = differences(recorded.settings, proposed, builds, has_header=name in seeds_with_header)
-                self._keep([Difference((name, None), "rows", *rows)] if rows else [])
-                self._keep([Uncertainty("uncompared", reason, (name, None), if_used=True) for reason in doubts])
+                self.keep([Difference((name, None), "rows", *rows)] if rows else [])
+                self.keep([Uncertainty("uncompared", reason, (name, None), if_used=True) for reason in doubts])
 
     def _play_seed(self, seed: Table) -> None:
         if not (recorded := self.records.tables.get(seed.name)):
@@ -211,7 +221,7 @@ class Review:
             self.findings.added += [(name, column) for column in dict.fromkeys(given)]
         elif not draft.is_scratch:
             self._doubt(_UNKNOWN_TARGET, name, "target")
-        self._keep(found)
+        self.keep(found)
         if recorded and not self._is_written_anew(draft):
             lost = (d.node for d in found if isinstance(d, Difference) and d.is_removal)
             self.findings.writers |= {(name, column): self._writers_of(name, column) for _, column in lost}
@@ -243,7 +253,7 @@ class Review:
                 self._doubt(not_followed(statement.text, "what its function does is not known"))
         for name in sorted({name for known in baselines for name in self._written_beside(known)}):
             if name in self.records.tables and name not in self.drafts.tables:
-                self._keep([Uncertainty("target", _NO_LONGER, (name, None), may_break=False, if_used=True)])
+                self.keep([Uncertainty("target", _NO_LONGER, (name, None), may_break=False, if_used=True)])
 
     def _judge_access(self, script: Sequence[Effect]) -> None:
         """No event says under which role a job reads. What the recorded script takes away too is gone already."""
@@ -277,7 +287,7 @@ class Review:
     def _is_lost(self, name: Name, flow: Flow) -> bool:
         return (flow.column or "").lower() in self.drafts.lost.get(name, ())
 
-    def _keep(self, found: Sequence[Difference | Uncertainty]) -> None:
+    def keep(self, found: Sequence[Difference | Uncertainty]) -> None:
         self.findings.differences += [finding for finding in found if isinstance(finding, Difference)]
         self.findings.doubts += [finding for finding in found if isinstance(finding, Uncertainty)]
 
@@ -289,7 +299,7 @@ class Review:
                 self.findings.rewrites.setdefault(name, Rewrite((), [])).mappings.extend(dangling)
             elif draft.writes and not any(self.drafts.lost.get(source.name) for source in baseline.writer.sources):
                 comparison = Comparison(self.records.tables[name], Draft(draft.writes), drafts, self.records)
-                self._keep([found for found in comparison.outcome([baseline]).found if isinstance(found, Difference)])
+                self.keep([found for found in comparison.outcome([baseline]).found if isinstance(found, Difference)])
 
     def _baselines_of(self, name: Name) -> list[Baseline]:
         recorded = self.records.tables.get(name)

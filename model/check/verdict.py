@@ -41,7 +41,7 @@ def judge(findings: Findings, impacts: Mapping[Node | None, Impact], place: Call
 
 
 def _breaks(difference: Difference) -> bool:
-    return difference.is_removal or difference.kind == "retyped"
+    return difference.is_removal or difference.kind in ("retyped", "fails")
 
 
 def _weighed(
@@ -52,7 +52,7 @@ def _weighed(
         users = [user for user in users if user["name"] != difference.after]
     possible = [thing["possible"] for things in (users, readers, reach["exposures"]) for thing in things]
     verdict: Verdict = "unknown" if possible or reach["doubts"] else "safe"
-    if writers or not all(possible):
+    if writers or difference.kind == "fails" or not all(possible):
         verdict = "breaks" if _breaks(difference) else "changes"
     return {
         **place,
@@ -60,6 +60,7 @@ def _weighed(
         "verdict": verdict,
         "before": difference.before,
         "after": difference.after,
+        "line": difference.line,
         "reaches": users,
         "readers": [*readers, *(job for job in writers if named(job) not in map(named, readers))],
         "exposures": reach["exposures"],

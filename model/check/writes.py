@@ -1,21 +1,22 @@
-"""Which rows and columns differ between two writes, going by the identities of their plans."""
+"""A write of a script, as one side of a comparison."""
 
 from ast import literal_eval
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from sqlglot import exp
 
 from model.check import types
 from model.check.drafts import Write
+from model.check.sides import Side
 from model.datasets.names import Name
 from model.plan import algebra as plan
 from model.plan.identity import Identity, Tables
 from model.plan.lineage import Tracer
-from model.plan.terms import Term, parts
+from model.plan.terms import Term
 from model.sql.expressions import Written
 
 
-class Side:
+class SqlSide(Side):
     """A write, as it is compared with one `other`."""
 
     def __init__(
@@ -43,9 +44,11 @@ class Side:
             return scan.version + 1 if is_behind else 0
 
         sums_grow = write.effect.parsed.source.dialect in ("", "postgres")
-        self.identity = Identity(Tables(type_of, substitutes, version, sums_grow), reads_target)
+        super().__init__(
+            write.rows.plan, self._value, Identity(Tables(type_of, substitutes, version, sums_grow), reads_target)
+        )
 
-    def value(self, name: str) -> plan.Expression | None:
+    def _value(self, name: str) -> plan.Expression | None:
         if name == plan.REST:
             values = tuple(
                 value for slot, value in zip(self.row.slots, self.row.values, strict=True) if slot.name == name
@@ -53,22 +56,6 @@ class Side:
         else:
             values = tuple(each.value for each in self.row.known(name.lower()) or self.row.possible(name))
         return plan.Call("all of", values) if values[1:] else next(iter(values), None)
-
-    def _query(self, names: Sequence[str]) -> plan.Query:
-        return plan.Query(self.write.rows.plan, tuple(self.value(name) or plan.NULL for name in names))
-
-    def of(self, names: Sequence[str]) -> Term:
-        return self.identity.of(self._query(names))
-
-    def terms(self, names: Sequence[str]) -> dict[str | None, Term]:
-        """As they are written. That of None is the rows."""
-        return dict(zip((None, *names), self.identity.as_written(self._query(names)), strict=True))
-
-    def text(self, term: Term) -> str | None:
-        written = self.identity.written.get(term.shape)
-        return (
-            str(written) if written and term.operator != "rows" else term.text if term.operator == "literal" else None
-        )
 
     def type_of(self, term: Term, dialect: str) -> exp.DataType | None:
         if term.type and term.operator != "literal":
@@ -94,55 +81,5 @@ def _writes_by(write: Write) -> dict[Name, int]:
     return found
 
 
-def differing(before: Side, after: Side, names: list[str]) -> dict[str | None, tuple[Term, Term]]:
-    """The columns that differ, and None if the rows do. Unless they do, the other columns are the same together."""
-    if before.of(names) == after.of(names):
-        return {}
-    old, new = before.terms(names), after.terms(names)
-    if before.of([]) == after.of([]):
-        same = [None, *_equal_together(before, after, [], names)]
-    else:
-        same = [name for name in names if old[name].shape == new[name].shape]
-    return {name: (old[name], new[name]) for name in old if name not in same}
-
-
-def _equal_together(before: Side, after: Side, known: list[str], names: list[str]) -> list[str]:
-    """The known columns, and as many of the others as stay equal beside them."""
-    if not names or before.of([*known, *names]) == after.of([*known, *names]):
-        return [*known, *names]
-    half = len(names) // 2
-    return (
-        _equal_together(before, after, _equal_together(before, after, known, names[:half]), names[half:])
-        if half
-        else known
-    )
-
-
 def members(term: Term) -> set[str]:
     return {name.lower() for name in literal_eval(term.text)} if term.operator == "record" else set()
-
-
-def texts(before: Side, old: Term, after: Side, new: Term, *, with_rows: bool) -> tuple[str | None, str | None]:
-    """The smallest pieces of SQL that only one side has."""
-    for deep in (with_rows, True):
-        was, now = (
-            "; ".join(dict.fromkeys(_only_in(*sides, deep=deep))) for sides in ((before, old, new), (after, new, old))
-        )
-        if was != now:
-            return was or before.text(old), now or after.text(new)
-    return before.text(old), after.text(new)
-
-
-def _only_in(side: Side, term: Term, other: Term, *, deep: bool) -> Iterator[str]:
-    """Unless it looks `deep`, it stays out of the rows that an aggregate or a subquery is over."""
-
-    def enters(each: Term) -> bool:
-        return deep or term.operator == "rows" or each.operator != "rows"
-
-    shared, explained = {each.shape for each in parts([other], enters)}, set[Term]()
-    for each in parts([term], enters):
-        if each.operator not in ("rows", "opaque") and any(part in explained for part in each.inputs):
-            explained.add(each)
-        elif each.shape not in shared and each.operator not in ("column", "literal") and (text := side.text(each)):
-            explained.add(each)
-            yield text

@@ -140,8 +140,7 @@ class Conventions(BaseModel):
         return next((rule.mode for rule in self.write_modes if any(map(rule.match, names))), None)
 
     def is_shell(self, job: Name) -> bool:
-        # The listener sends `PySparkShell` as `py_spark_shell`.
-        return _letters(job.name) in map(_letters, self.shared_shells)
+        return letters(job.name) in map(letters, self.shared_shells)
 
 
 @lru_cache(maxsize=4096)
@@ -160,5 +159,6 @@ def within(patterns: tuple[str, ...], namespace: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
+    """What stays of an application's name when Spark's listener sends `PySparkShell` as `py_spark_shell`."""
     return re.sub(r"[\W_]", "", name.lower())

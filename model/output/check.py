@@ -1,4 +1,4 @@
-"""The answer of the check: what a proposed change of SQL would do."""
+"""The answer of the check: what a proposed change of code would do."""
 
 from typing import Literal, NotRequired
 
@@ -8,7 +8,7 @@ from model.output.answers import Change, ColumnRef, Ref
 from model.output.lineage import Affected, AffectedExposure, AffectedRef, Basis, ColumnEdge, LeftOut, Owner, Reader
 
 Verdict = Literal["breaks", "changes", "unknown", "safe"]
-ChangeKind = Literal["dropped", "renamed", "retyped", "expression", "rows"]
+ChangeKind = Literal["dropped", "renamed", "retyped", "expression", "rows", "fails"]
 DoubtKind = Literal[
     "gap", "lookalike", "cut", "incomplete", "lapsed", "clock", "unread", "target", "uncompared", "edges"
 ]
@@ -19,12 +19,14 @@ class CheckedChange(ColumnRef):
 
     `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it,
     or may, though no edge leads to them: those that only read, and those that write to what goes.
+    `line` is the place in a Spark script, as `jobs/clean.py:12`. A table `fails` if its job no longer finds a column.
     """
 
     kind: ChangeKind
     verdict: Verdict
     before: str | None
     after: str | None
+    line: str | None
     reaches: list[Affected]
     readers: list[Reader | Ref]
     exposures: list[AffectedExposure]

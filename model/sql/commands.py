@@ -10,12 +10,19 @@ _FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE
 # `access` may take away somebody's right to read or write.
 Role = Literal["data", "harmless", "access", "setting", "control", "transaction", "unfollowed"]
 
-_HARMLESS_SETTING = r"""(?:\w+_)*timeout(?:_in_seconds|_ms)? | (?:maintenance_)?work_mem | application_name | query_tag
+HARMLESS_SETTING = re.compile(
+    r"""(?:\w+_)*timeout(?:_in_seconds|_ms)? | (?:maintenance_)?work_mem | application_name | query_tag
     | client_min_messages | synchronous_commit | enable_[a-z_]+(?:scan|join|loop|agg|sort) | max_parallel_workers\w*
     | random_page_cost | jit | threads | memory_limit | nocount | serveroutput | query_group | use_cached_result
     | statistics | hive\.(?:exec\.(?:parallel|reducers|compress|max)|merge|auto\.convert|vectorized|cbo|stats)[\w.]*
     | (?:mapred|mapreduce|tez)\.(?:job\.)?(?:queue|name|priority|reduce|map|am|task)[\w.]*
-    | spark\.(?:sql\.(?:shuffle|adaptive|autoBroadcast|broadcast|files\.max)|executor|driver|app|dynamic)[\w.]*"""
+    | spark\.sql\.(?:shuffle|adaptive|autoBroadcast|broadcast|files\.max|cbo|codegen|inMemory|statistics|ui|debug)[\w.]*
+    | spark\.sql\.(?:warehouse\.dir|(?:parquet|orc)\.compression\.codec|join\.preferSortMergeJoin)
+    | spark\.(?:executor|driver)\.(?:cores|memory\w*|instances|heartbeatInterval|maxResultSize|host|port|bindAddress)
+    | spark\.(?:app|default\.parallelism|dynamic|eventLog|extraListeners|kryo|local|log|master|memory|network
+        |openlineage|rpc|scheduler|serializer|shuffle|speculation|task|ui)[\w.]*""",
+    _FLAGS,
+)
 # The same for the properties of a table.
 HARMLESS_PROPERTY = re.compile(
     r"""comment | description | owner | labels | friendly_name | transient_lastddltime | fillfactor | autovacuum_\w+
@@ -38,7 +45,7 @@ _PATTERNS: dict[Role, str] = {
     "harmless": rf"""(?:analy[sz]e|checkpoint|clear|close|cluster|collect|comment|deallocate|desc|describe|explain
           |grant|help|install|list|listen|lock|notify|null|optimize|print|reindex|show|uncache|unlock|vacuum)\b
         | waitfor\b | refresh\s+(?!mat) | raise\s+(?:notice|info|log|debug|warning)\b | update\s+statistics\b
-        | (?:alter\s+session\s+)?(?:re|un)?set\s+(?:local\s+|session\s+)?(?:{_HARMLESS_SETTING})(?![\w.])
+        | (?:alter\s+session\s+)?(?:re|un)?set\s+(?:local\s+|session\s+)?(?:{HARMLESS_SETTING.pattern})(?![\w.])
           \s*(?:=|to\b)?\s*(?:'[^']*'|(?:(?!\bset\b)[\w .+-])*)$
         | dbms_output\. | use\s+warehouse\b | create\s+(?:schema|database)\b(?!.*\b(?:clone|create)\b)
         | (?:create|alter|drop)\s+(?:or\s+replace\s+)?(?:(?:non)?clustered\s+|columnstore\s+|bitmap\s+)*

@@ -1,4 +1,4 @@
-"""What a change of SQL, or of a dbt project, would do to what is recorded."""
+"""What a change of SQL, of a dbt project or of any job would do to what is recorded."""
 
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from collector.api.answering import Body, Depth, Environment, Nodes
 from collector.api.routes.sql import SqlSetting, refuse_if_long
 from collector.queries import lineage
 from collector.queries.check import Project, Question, check
+from collector.queries.trials import Trials
 from model.check.markdown import as_markdown
 from model.dbt.settings import Settings, settings_of
 from model.errors import InvalidError
@@ -42,10 +43,18 @@ class CheckRequest(SqlSetting):
     sql: str | list[str] | None = Field(None, description="A script, or several that are judged together.")
     target: str | None = Field(None, description="The table that a bare SELECT fills.")
     dbt: DbtProject | None = Field(None, description="A compiled dbt project, in place of `sql`.")
+    events: list[Any] | None = Field(None, description="The OpenLineage events of a trial run of the change.")
+    base_events: list[Any] | None = Field(None, alias="baseEvents", description="Those of a trial run without it.")
+    rename: dict[str, str] = Field({}, description="Parts of the trials' dataset names, each with production's.")
 
     def question(self, request: Request) -> Question:
-        if (self.sql is None or self.sql == []) == (self.dbt is None):
-            raise InvalidError("give either `sql` or `dbt`")
+        if [self.sql not in (None, []), self.dbt is not None, bool(self.events)].count(True) != 1:
+            raise InvalidError("give one of `sql`, `dbt` and `events`")
+        if bool(self.events) != (self.base_events is not None) or (self.rename and not self.events):
+            raise InvalidError("`events` needs `baseEvents`, and only those take `rename`")
+        if self.events:
+            trials = Trials(self.events, self.base_events or (), self.rename)
+            return Question(self.dialect, self.namespace, self.database, trials=trials)
         scripts = [self.sql] if isinstance(self.sql, str) else self.sql or []
         models = [(model.table, model.sql, model.language) for model in dbt.models] if (dbt := self.dbt) else []
         for text in ("".join(scripts), *(code or "" for _, code, _ in models)):
@@ -66,7 +75,7 @@ def post_check(
     environment: Environment = "production",
     format: Literal["json", "markdown"] = "json",
 ) -> Response:
-    """Compares changed SQL with the SQL that is recorded, follows the differences downstream, and gives a verdict."""
+    """Compares changed SQL with the recorded SQL, or two trial runs, and judges the differences by what they reach."""
     answering.within(request, depth=depth, nodes=limit)
     question = proposal.question(request)._replace(everywhere=environment == "all")
     found = answering.ask(request, lambda context: context.scope.conceal(check(context, question, depth, limit)))
