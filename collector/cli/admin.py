@@ -80,7 +80,12 @@ def prune(
     token: Secret = None,
     data: Folder = None,
 ) -> None:
-    """Remove the runs that ended before a time, and their events. Current answers do not change."""
+    """Remove the runs that ended before a time, and their events. Current answers do not change.
+
+    It keeps the runs on which current lineage, uses, failed tests, schemas, aliases, tags and owners rest, and their
+    parents. It also keeps unfinished runs, job and dataset events, and edits. A dataset or job that only pruned runs
+    named stays listed until the next rebuild.
+    """
     with connected(url, token, data) as client:
         pruned = client.call("POST", "/admin/prune", before=before, dryRun=dry_run)
     if as_json:
@@ -97,7 +102,11 @@ def backup(
     data: DataFolder = None,
     config: Annotated[Path | None, typer.Option(help="The settings file. Default: that of the latest `serve`.")] = None,
 ) -> None:
-    """Copy the journal, tokens and settings of a data folder to one file. The collector may be running."""
+    """Copy the journal, tokens and settings of a data folder to one file. The collector may be running.
+
+    It takes the settings file and the tokens that the latest `serve` on that folder used, wherever they are. `restore`
+    puts both into the data folder, and says so if `serve` would read others.
+    """
     if archive.is_dir():
         raise InvalidError(f"{archive} is a folder; name the file to write")
     if not archive.parent.is_dir():

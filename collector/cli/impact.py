@@ -42,7 +42,14 @@ def impact(
     url: Url = DEFAULT_URL,
     token: Secret = None,
 ) -> None:
-    """What breaks if a dataset, a column or a query changes, and whom to tell."""
+    """What breaks if a dataset, a column or a query changes, and whom to tell.
+
+    A table that is listed without a column is affected as a whole, as when the column filters its rows. Owners come
+    from the `ownership` facets of tables and jobs, and from exposures.
+
+    `--sql` shows the check's comparison as impact. Of a job that sent no SQL it asks only which column feeds which, so
+    it prints a doubt of the kind `edges` and does not fail on it.
+    """
     client = Client(url, token)
     if changed and not dataset:
         body = {"sql": read_script(changed), "dialect": dialect, "namespace": namespace, "database": database}

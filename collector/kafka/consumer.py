@@ -2,6 +2,12 @@
 
 The journal holds the offsets, and commits them with the events. So an empty folder replays the topic, a restored backup
 resumes where it ends, and a standby needs no group of its own. Each collector reads every partition.
+
+- A record that is no event, is past a limit or carries an edit is set aside, with its first 4 KB, redacted.
+- Tombstones and aborted transactions are skipped.
+- A topic that is missing is waited for. New partitions, and a topic that was made again, are read from their start.
+- Where retention has deleted unread records, it goes on from the oldest one left, and logs how many were lost.
+- While the journal's disk is full, it pauses.
 """
 
 import asyncio

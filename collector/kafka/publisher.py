@@ -1,6 +1,10 @@
 """A gateway's sink, and a collector's way to its standby.
 
 An event counts as stored once all of the topic's in-sync replicas have it.
+
+The key is the run's id. Events go uncompressed unless `compression.type` says otherwise, so the topic's limit applies
+to their JSON. A gateway waits 4 seconds for Kafka, or `message.timeout.ms`, because OpenLineage's clients give up after
+5.
 """
 
 import asyncio

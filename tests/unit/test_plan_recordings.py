@@ -15,6 +15,7 @@ from tests.support.recordings import true_edges
 CUSTOMERS, ORDERS, OLD_ORDERS = (Name("file", f"/lake/raw/{name}") for name in ("customers", "orders", "old_orders"))
 # Recording, truth, then true edges: in all, reported, found from each run alone, and found with clues.
 SCORES = [
+    ("kept-aside-plan", "kept-aside", 52, 41, 52, 52),
     ("udf-plan", "udf", 93, 57, 90, 93),
     ("udf-plan-spark35", "udf", 93, 57, 90, 93),
     ("constructs-plan", "constructs", 88, 32, 81, 87),
