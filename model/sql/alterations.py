@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from model.sql.expressions import left_over
+from model.sql.syntax import given, left_over
 
 # These change no row, now or in a later write, though that may fail.
 _HARMLESS = (exp.AlterDistStyle, exp.AlterIndex, exp.AlterSortKey, exp.DropPrimaryKey, exp.RenameIndex)
@@ -33,15 +33,10 @@ def column_changes(action: exp.Expr) -> list[ColumnChange] | None:
             added = [ColumnChange(None, _name(column.this), column.args.get("kind")) for column in columns]
             return None if any(map(_upsets_writers, columns)) else added
         case exp.Drop():
-            listed = [name for entry in action.args.get("tables") or () for name in entry.expressions or [entry]]
-            is_harmless = action.kind in ("CONSTRAINT", "INDEX", "KEY")
-            return (
-                [ColumnChange(_name(name), None) for name in listed]
-                if "COLUMN" in (action.kind or "")
-                else []
-                if is_harmless
-                else None
-            )
+            if "COLUMN" not in (action.kind or ""):
+                return [] if action.kind in ("CONSTRAINT", "INDEX", "KEY") else None
+            listed = [name for entry in given(action, "tables") for name in entry.expressions or [entry]]
+            return [ColumnChange(_name(name), None) for name in listed]
         case exp.RenameColumn():
             return [ColumnChange(_name(action.this), _name(action.args["to"]))]
         case exp.AlterColumn():
@@ -54,12 +49,8 @@ def column_changes(action: exp.Expr) -> list[ColumnChange] | None:
             new = _name(action.args.get("rename_to") or action.this)
             return [ColumnChange(name, new, action.args.get("dtype"), (using or action).sql() if others else None)]
         case exp.ModifyColumn():
-            new = action.this
-            return [
-                ColumnChange(
-                    _name(action.args.get("rename_from") or new.this), _name(new.this), new.kind, constraints_of(new)
-                )
-            ]
+            new, old = action.this, action.args.get("rename_from") or action.this.this
+            return [ColumnChange(_name(old), _name(new.this), new.kind, constraints_of(new))]
     is_plain_constraint = isinstance(action, exp.AddConstraint) and not writes_by_itself(action)
     return [] if isinstance(action, _HARMLESS) or is_plain_constraint else None
 
@@ -72,11 +63,7 @@ def _upsets_writers(column: exp.Expr) -> bool:
 
 def constraints_of(column: exp.Expr) -> str | None:
     """Those that may give a column values, as a default does."""
-    counted = (
-        each
-        for each in column.args.get("constraints") or ()
-        if not isinstance(each.args.get("kind"), _HARMLESS_CONSTRAINTS)
-    )
+    counted = (c for c in given(column, "constraints") if not isinstance(c.args.get("kind"), _HARMLESS_CONSTRAINTS))
     return " ".join(each.sql(comments=False) for each in counted) or None
 
 

@@ -225,12 +225,9 @@ class Splitter:
     def _routine(self, kind: str) -> list[Piece]:
         start, body = self.at, self._body_start(kind)
         heading, outside = self._take(body), self.surroundings
-        named = (
-            []
-            if kind in ("PACKAGE", "PROC", "PROCEDURE", "TASK")
-            else [f"the uses of a {kind.lower()} are not followed"]
-        )
-        pieces = [self._piece(heading, reason) for reason in named] or [self._control(heading)]
+        is_called = kind in ("PACKAGE", "PROC", "PROCEDURE", "TASK")
+        unfollowed = f"the uses of a {kind.lower()} are not followed"
+        pieces = [self._control(heading) if is_called else self._piece(heading, unfollowed)]
         self.surroundings = outside._replace(is_stored=True, is_procedural=True)
         self._declare(_parameters(heading))
         if self._word() in ("AS", "IS"):
@@ -245,7 +242,7 @@ class Splitter:
         if self._word() != ";" and self.at < len(self.words):
             self.at = end_of(self.source, closing(self.source.tokens, self.at) or self.at)
         tokens, words = self.source.tokens[start : self.at], self.words[start : self.at]
-        if self.at > body and (not named or "LANGUAGE" in words):
+        if self.at > body and (is_called or "LANGUAGE" in words):
             pieces += self._body(tokens, words, self.surroundings)
         self.surroundings = outside
         return pieces

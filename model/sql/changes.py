@@ -5,6 +5,7 @@ from typing import Literal
 from sqlglot import exp
 
 from model.sql.statement import Change, Kind
+from model.sql.syntax import entries, given, table_in
 
 _KINDS: dict[type[exp.Expr], Kind] = {
     exp.Insert: "insert",
@@ -58,16 +59,10 @@ def dynamic_partition(tree: exp.Expr) -> list[str]:
 
 
 def partition_clause(tree: exp.Expr) -> list[exp.Expr]:
-    table = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
-    clause = tree.args.get("partition") or (isinstance(table, exp.Table) and table.args.get("partition"))
-    return list(clause.expressions) if clause else []
+    is_of_table = not tree.args.get("partition") and isinstance(table_in(tree.this), exp.Table)
+    return entries(table_in(tree.this) if is_of_table else tree, "partition")
 
 
 def _replaces_some_rows(insert: exp.Expr) -> bool:
-    conflict = insert.args.get("conflict")
-    return bool(
-        (conflict and conflict.expressions)
-        or insert.args.get("where")
-        or insert.args.get("using")
-        or str(insert.args.get("alternative")).upper() == "REPLACE"
-    )
+    is_replace = str(insert.args.get("alternative")).upper() == "REPLACE"
+    return is_replace or bool(entries(insert, "conflict") or given(insert, "where", "using"))

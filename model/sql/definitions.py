@@ -8,27 +8,16 @@ from sqlglot import exp
 
 from model.datasets.mapping import Table
 from model.datasets.partitions import Coverage
-from model.plan import algebra as plan
-from model.plan.algebra import NULL, Literal, Unknown, marker, passing
+from model.plan.algebra import NULL, Literal, Unknown, passing
 from model.sql.alterations import altered, column_changes
 from model.sql.changes import change_of
 from model.sql.effects import Effect, Reader, Rule
-from model.sql.expressions import left_over
-from model.sql.scope import Field, Rest, Rows, Scope, Slot
+from model.sql.scope import Field, Rest, Rows, Scope, Slot, one_row
 from model.sql.statement import Change, Statement
-from model.sql.storage import (
-    Columns,
-    declared_columns,
-    location_of,
-    option,
-    partitioned_by,
-    paths,
-    properties,
-    storage_of,
-)
-from model.sql.tables import NO_ROWS, NotFollowedError, at_location, is_marked_temporary, table_in
+from model.sql.storage import Columns, declared_columns, location_of, option, partitioned_by, paths, storage_of
+from model.sql.syntax import left_over, properties, table_in
+from model.sql.tables import NO_ROWS, NotFollowedError, at_location, is_marked_temporary
 
-_TABLE_KINDS = ("TABLE", "VIEW")
 # In these, a table stays in its schema when it is renamed.
 _RENAMES_IN_PLACE = frozenset({"bigquery", "duckdb", "postgres", "redshift"})
 
@@ -61,18 +50,22 @@ def _numbered(slots: Iterable[Slot]) -> Iterator[Slot]:
 
 
 def _create(create: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
-    if (kind := create.text("kind").upper()) not in (*_TABLE_KINDS, "DICTIONARY", "STAGE"):
-        raise NotFollowedError
-    table, settings, declared = table_in(create.this), properties(create), declared_columns(create.this)
-    storage = list(storage_of(create, reader.dialect))
-    is_temporary = any(isinstance(each, exp.TemporaryProperty | exp.VolatileProperty) for each in settings)
+    kind, declared = _followed_kind(create, "DICTIONARY", "STAGE"), declared_columns(create.this)
+    table, storage = table_in(create.this), list(storage_of(create, reader.dialect))
+    is_temporary = bool(properties(create, exp.TemporaryProperty, exp.VolatileProperty))
     if not (rows := _filling(create, declared, reader, scope)):
         yield from _declare(create, declared, storage, reader, is_temporary=is_temporary) if kind != "STAGE" else ()
-    elif into := next((each.this for each in settings if isinstance(each, exp.ToTableProperty)), None):
+    elif into := properties(create, exp.ToTableProperty):
         # ClickHouse's materialized view is a standing insert into another table, whose columns it fills by name.
-        yield reader.effect(reader.tables.table(into), rows, "append", "create")
+        yield reader.effect(reader.tables.table(into[0].this), rows, "append", "create")
     else:
         yield from _define(table, rows, change_of(create), storage, reader, is_temporary=is_temporary)
+
+
+def _followed_kind(statement: exp.Expr, *others: str) -> str:
+    if (kind := statement.text("kind").upper()) not in ("TABLE", "VIEW", *others):
+        raise NotFollowedError
+    return kind
 
 
 def _filling(create: exp.Expr, declared: Columns, reader: Reader, scope: Scope) -> Rows | None:
@@ -89,9 +82,9 @@ def _filling(create: exp.Expr, declared: Columns, reader: Reader, scope: Scope) 
         return whole.under(map(whole.row.column, declared))
     if not (query := create.expression or (create.args.get("clone") or exp.Clone()).this):
         return None
-    rows = reader.queries.read(query, scope)
-    rows = rows.under(_typed(slot, declared) for slot in rows.row.renamed(list(declared)).slots)
-    is_empty = any(isinstance(each, exp.WithDataProperty) and each.args.get("no") for each in properties(create))
+    rows = reader.queries.read(query, scope).renamed(list(declared))
+    rows = rows.under(_typed(slot, declared) for slot in rows.row.slots)
+    is_empty = any(each.args.get("no") for each in properties(create, exp.WithDataProperty))
     return rows.behind("WITH NO DATA") if is_empty else rows
 
 
@@ -104,9 +97,9 @@ def _declare(
     create: exp.Expr, declared: Columns, storage: list[str], reader: Reader, *, is_temporary: bool
 ) -> Iterator[Effect]:
     """A table without rows, whose columns have nothing to explain yet. A temporary one may be a way to read files."""
-    node, settings, like = table_in(create.this), properties(create), create.find(exp.LikeProperty)
+    node, like = table_in(create.this), create.find(exp.LikeProperty)
     declared |= dict.fromkeys(reader.schema(like.this) if like else ())
-    for setting in (each for each in settings if isinstance(each, exp.PartitionedByProperty)):
+    for setting in properties(create, exp.PartitionedByProperty):
         declared |= {column.name: column.kind for column in setting.find_all(exp.ColumnDef)}
     if not (is_temporary or is_marked_temporary(node)):
         table = reader.tables.table(node)
@@ -119,19 +112,16 @@ def _declare(
         yield effect.but(coverage=Coverage(partitioned_by=partitioned_by(create)), location=location_of(create))
     elif path := paths(option(create, "path")):
         reader.hold(node, reader.tables.scan(replace(at_location(path[0]), columns=tuple(declared))), storage)
-    elif any(isinstance(setting, exp.OptionsProperty) for setting in settings) or not declared:
+    elif properties(create, exp.OptionsProperty) or not declared:
         slots: list[Slot] = [Field(name, Unknown(name)) for name in declared] or [Rest(Unknown("*"))]
-        reader.hold(node, Rows(plan.OneRow()).selecting(slots), storage)
+        reader.hold(node, one_row().selecting(slots), storage)
     else:
-        reader.hold(node, _empty(declared), [*storage, *_types(declared)])
+        types = [f"{name.lower()} {kind.sql()}" for name, kind in declared.items() if kind]
+        reader.hold(node, _empty(declared), [*storage, *types])
 
 
 def _empty(columns: Columns) -> Rows:
     return Rows(NO_ROWS).under(Field(name, NULL) for name in columns)
-
-
-def _types(columns: Columns) -> list[str]:
-    return [f"{name.lower()} {kind.sql()}" for name, kind in columns.items() if kind]
 
 
 def _define(
@@ -144,18 +134,16 @@ def _define(
     table, tree, spelling = reader.tables.table(node), node.root(), reader.queries.joins.spelling(node)
     effect = reader.effect(Table(table.name), rows, change, "create" if storage else "alter")
     reader.tables.define(table, () if rows.row.rests else effect.lineage.columns)
-    is_kept = any(isinstance(each, exp.MaterializedProperty) for each in properties(tree))
     yield effect._replace(storage=storage and [*storage, *filter(None, [spelling])]).but(
         defines_table=not rows.row.rests,
         location=location_of(tree),
-        is_view=tree.text("kind").upper() == "VIEW" and not is_kept,
+        is_view=tree.text("kind").upper() == "VIEW" and not properties(tree, exp.MaterializedProperty),
         coverage=replace(effect.lineage.coverage, partitioned_by=partitioned_by(tree)),
     )
 
 
 def _drop(drop: exp.Expr, reader: Reader, _: Scope) -> Iterator[Effect]:
-    if drop.text("kind").upper() not in _TABLE_KINDS:
-        raise NotFollowedError
+    _followed_kind(drop)
     # CASCADE takes the views on a table along, which a later CREATE does not bring back.
     others = [f"after DROP {role.upper()}" for role in left_over(drop, "kind", "tables", "exists", "materialized")]
     for table in drop.args["tables"]:
@@ -173,8 +161,7 @@ def _dropped(node: exp.Expr, reader: Reader) -> Iterator[Effect]:
 
 
 def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
-    if alter.text("kind").upper() not in _TABLE_KINDS:
-        raise NotFollowedError
+    _followed_kind(alter)
     for action in alter.args.get("actions") or [alter]:
         held, table = reader.tables.temporary_name(alter.this), reader.tables.table(alter.this)
         if isinstance(action, exp.Query):
@@ -185,7 +172,7 @@ def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
         elif held:
             reader.tables.temporary[held] = _with_other_columns(reader.tables.temporary[held], action)
         elif (changes := column_changes(action)) is None:
-            rows = Rows(plan.OneRow()).behind(reader.parsed.words, written=reader.parsed.text)
+            rows = one_row().behind(reader.parsed.words, written=reader.parsed.text)
             yield reader.effect(table, rows, "unknown", "alter")
         elif changes:
             reader.tables.define(table, altered(table.columns, changes), table.partial or not table.columns)
@@ -210,7 +197,7 @@ def _with_other_columns(rows: Rows, action: exp.Expr) -> Rows:
     for old, new, _, _ in column_changes(action) or ():
         slots = [slot._replace(name=new or "") if slot.name.lower() == (old or "").lower() else slot for slot in slots]
         slots += [] if old else [Field(new or "", NULL)]
-    return rows.behind(action.sql(), marker("", *rows.row.values)).under(slot for slot in slots if slot.name)
+    return rows.reshaped(action.sql()).under(slot for slot in slots if slot.name)
 
 
 def _cache(cache: exp.Expr, reader: Reader, scope: Scope) -> Iterable[Effect]:

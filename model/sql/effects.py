@@ -54,7 +54,7 @@ class Reader:
 
     def present(self, table: exp.Expr) -> Rows:
         held = self.tables.temporary.get(self.tables.temporary_name(table) or "")
-        return held.selecting(held.row.slots) if held else self.tables.scan(self.tables.table(table))
+        return held.afresh() if held else self.tables.scan(self.tables.table(table))
 
     def schema(self, table: exp.Expr) -> Sequence[str]:
         row = self.present(table).row

@@ -1,12 +1,13 @@
 """From an expression's syntax tree to the plan's. A node without a rule becomes a call with all its arguments."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 from sqlglot import Generator, exp
+from sqlglot.helper import ensure_list
 
 from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, NULL, PICK, WINDOW, Call, Expression, Literal, Trait, Unknown, passing
@@ -15,6 +16,7 @@ from model.sql.functions import MODIFIERS, SYNONYMS, steps_of
 from model.sql.lexing import UNFILLED, engine
 from model.sql.parsing import Parsed
 from model.sql.scope import Field, Rest, Row, Rows, Scope, Slot
+from model.sql.syntax import entries, given, left_over
 
 LONGEST_EXPRESSION = 1000
 
@@ -44,7 +46,6 @@ _PRINTED_AS_THEY_ARE = frozenset(
     {exp.Add, exp.And, exp.Coalesce, exp.Column, exp.EQ, exp.Identifier, exp.Literal, exp.Mul, exp.Sub, exp.Sum}
 )
 _FOLDS: dict[str, Callable[[str], str]] = {"LOWERCASE": str.lower, "UPPERCASE": str.upper}
-_FALSE_COUNTS = frozenset({"allow_null", "cross_apply", "first", "include_nulls", "wait"})
 # The texts in these are keywords or names, whose case does not count.
 _CASELESS = (exp.Anonymous, exp.AnonymousAggFunc, exp.Window, exp.WindowSpec)
 
@@ -122,6 +123,9 @@ class Expressions:
             return self._column(node, scope).value
         return self._name(node, scope) or self._constant(node) or self._compound(node, scope) or self._call(node, scope)
 
+    def values(self, nodes: Iterable[exp.Expr], scope: Scope) -> tuple[Expression, ...]:
+        return tuple([self.value(node, scope) for node in nodes])
+
     def others(self, node: exp.Expr, scope: Scope, *consumed: str) -> tuple[Expression, ...]:
         """All that is left of a node when some of its arguments have been dealt with. Usually that is nothing."""
         return (self._whole(node, scope, consumed),) if left_over(node, *consumed) else ()
@@ -131,10 +135,7 @@ class Expressions:
             case exp.Star() if isinstance(node.parent, exp.Count) and not left_over(node):
                 return Literal("1", "INT")
             case exp.Column() | exp.Star():
-                row = (
-                    scope.table([part.name for part in node.parts[:-1]]) if isinstance(node, exp.Column) else scope.row
-                )
-                star = node.this if isinstance(node, exp.Column) else node
+                row, star = starred(node, scope), node.this if isinstance(node, exp.Column) else node
                 return Call("*row", (row.record if row else Unknown("*"), *self.others(star, scope)))
             case exp.Columns():
                 return Unknown("columns", (self._whole(node, scope), scope.row.record))
@@ -200,7 +201,7 @@ class Expressions:
         """Under the plan's own name for it, if it has one."""
 
         def of(*parts: exp.Expr) -> tuple[Expression, ...]:
-            return tuple(self.value(part, scope) for part in parts)
+            return self.values(parts, scope)
 
         match node:
             case exp.And() | exp.Or():
@@ -233,7 +234,7 @@ class Expressions:
             return None
         if name == "+" and self.dialect in _PLUS_JOINS_TEXTS:
             return None
-        parts = [(role, part) for role in node.arg_types for part in _listed(node.args.get(role))]
+        parts = [(role, part) for role in node.arg_types for part in given(node, role)]
         parts = [(role, part.this if isinstance(part, exp.Where) else part) for role, part in parts]
         parts = [(role, part) for role, part in parts if isinstance(part, exp.Expr)]
         if name in _ONE_ARGUMENT and (len(parts) != 1 or not _is_one_value(parts[0][1])):
@@ -272,7 +273,7 @@ class Expressions:
             words += self.parsed.source.strings_in_call(node.meta["start"])
         arguments, steps = [], []
         for role in sorted(left_over(node, *but)):
-            for part in _listed(node.args[role]):
+            for part in ensure_list(node.args[role]):
                 if isinstance(part, exp.Expr):
                     words.append(f"{role} query" if isinstance(part, exp.Query) else role)
                     arguments.append(self.value(part, scope))
@@ -290,12 +291,11 @@ class Expressions:
         others: list[Expression] = []
         part: exp.Expr | None = node
         while isinstance(part, exp.Window):
-            partition = partition or part.args.get("partition_by") or []
-            order = order or (part.args["order"].expressions if part.args.get("order") else [])
+            partition = partition or given(part, "partition_by")
+            order = order or entries(part, "order")
             others += self.others(part, scope, "this", "alias", "over", "partition_by", "order")
             part = _named_window(part)
-        keys = Call("set", tuple(self.value(key, scope) for key in partition))
-        sort = Call("order", tuple(self.value(key, scope) for key in order))
+        keys, sort = Call("set", self.values(partition, scope)), Call("order", self.values(order, scope))
         arguments = (self.value(node.this, scope), keys, sort, Call("frame", tuple(others)))
         steps = (PICK,), (WINDOW,), (WINDOW,), (WINDOW,)
         return Call("window", arguments, steps, Trait.WINDOW, written=self.written(node))
@@ -316,8 +316,7 @@ class Expressions:
     def _built(self, entry: exp.Expr, scope: Scope) -> Sequence[Slot]:
         """The members that one argument of STRUCT gives."""
         if entry.is_star and not left_over(entry.find(exp.Star) or entry) and isinstance(entry, exp.Star | exp.Column):
-            row = scope.table([part.name for part in entry.parts[:-1]]) if isinstance(entry, exp.Column) else scope.row
-            return row.slots if row else [Rest(Unknown("*"))]
+            return row.slots if (row := starred(entry, scope)) else [Rest(Unknown("*"))]
         if isinstance(entry, exp.PropertyEQ):
             return [Field(entry.name, self.value(entry.expression, scope))]
         found = self.field(entry, scope)
@@ -363,22 +362,14 @@ class Expressions:
         return Unknown(text) if name.lower() in self.parsed.surroundings.loaded else Literal(f"variable {text}")
 
 
-def left_over(node: exp.Expr, *consumed: str) -> list[str]:
-    """The roles of a node's other arguments. False is SQLGlot's word for absent, but in a few places."""
-    return [role for role, value in node.args.items() if role not in consumed and _is_given(role, value)]
-
-
-def _is_given(role: str, value: object) -> bool:
-    return role in _FALSE_COUNTS if value is False else isinstance(value, exp.Expr) or value not in (None, [])
+def starred(star: exp.Expr, scope: Scope) -> Row | None:
+    """What `*` or `t.*` stands for, if `t` is a table."""
+    return scope.table([part.name for part in star.parts[:-1]]) if isinstance(star, exp.Column) else scope.row
 
 
 def _is_simple(node: exp.Expr) -> bool:
     """SQLGlot changes some nodes as it prints them, so it copies all first. These it leaves alone."""
     return all(type(each) in _PRINTED_AS_THEY_ARE for each in node.walk())
-
-
-def _listed(value: object) -> Sequence[exp.Expr]:
-    return value if isinstance(value, list) else [] if value is None else [value]  # type: ignore[list-item]
 
 
 def _digits(number: exp.Expr) -> str:
@@ -418,7 +409,7 @@ def _at_position(row: Row, parameter: exp.Expr) -> Expression:
     if isinstance(parameter, exp.Parameter) and len(row.slots) == 1 and (found := row.possible(f"${place}")):
         return found[0].value
     is_placed = 0 < place <= len(row.fields) and not row.rests
-    return row.fields[place - 1].value if is_placed else Unknown(f"column {place}", (Call("row", row.values),))
+    return row.fields[place - 1].value if is_placed else Unknown(f"column {place}", (row.packed,))
 
 
 def _column_with_method(call: exp.Dot, scope: Scope) -> exp.Column | None:
@@ -446,6 +437,5 @@ def _named_window(window: exp.Window) -> exp.Expr | None:
     """`OVER w` refers to the WINDOW clause, where a definition may build on an earlier one."""
     if not window.alias or not (select := window.find_ancestor(exp.Select)):
         return None
-    definitions: list[exp.Expr] = select.args.get("windows") or []
-    earlier = definitions[: window.index] if window.arg_key == "windows" else definitions
+    earlier = given(select, "windows")[: window.index if window.arg_key == "windows" else None]
     return next((definition for definition in earlier if definition.name.lower() == window.alias.lower()), None)

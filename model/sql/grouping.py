@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from model.plan import algebra as plan
 from model.plan.algebra import Call, Expression, Trait, Unknown, bottom_up, marker, operands
-from model.sql.expressions import Expressions, left_over
+from model.sql.expressions import Expressions
 from model.sql.scope import Field, Row, Rows, Scope
+from model.sql.syntax import left_over
 
 MOST_SETS = 64
 
@@ -56,7 +57,7 @@ def key_of(key: exp.Expr, listed: Row, expressions: Expressions, scope: Scope) -
         return expressions.value(key, scope)
     leading = listed.slots[: max(0, inner.to_py())]
     is_placed = len(leading) == inner.to_py() > 0 and all(isinstance(slot, Field) for slot in leading)
-    value = leading[-1].value if is_placed else Unknown(f"column {inner.name}", (Call("row", listed.values),))
+    value = leading[-1].value if is_placed else Unknown(f"column {inner.name}", (listed.packed,))
     # In some engines, a number in parentheses is a constant.
     return value if inner is key or expressions.dialect in ("duckdb", "postgres") else plan.passing("()", value)
 

@@ -8,9 +8,10 @@ from sqlglot import exp
 from model.errors import TooLargeError
 from model.plan import algebra as plan
 from model.plan.algebra import PICK, TRANSFORMATION, Call, Expression, Literal, Trait, Unknown, bottom_up, operands
-from model.sql.expressions import Expressions, left_over
+from model.sql.expressions import Expressions
 from model.sql.pivots import matched, pivoted
-from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, Slot, only
+from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, Slot, one_row, only
+from model.sql.syntax import entries, given, left_over
 from model.sql.tables import Tables, is_named, parts_of
 
 MOST_COLUMNS = 20_000
@@ -60,7 +61,7 @@ class Joins:
 
     def _join(self, join: exp.Join, left: Rows, scope: Scope) -> Rows:
         right = _product([self.read(item, scope) for item in (join.this, *join.expressions)])
-        names = [key.name for key in join.args.get("using") or ()]
+        names = [key.name for key in given(join, "using")]
         conditions: list[Expression] = []
         if join.method == "NATURAL":
             names = [column.name for column in left.row.fields if right.row.known(column.name)]
@@ -72,7 +73,7 @@ class Joins:
             conditions.append(Call("=", (one.value, other.value), written=f"USING ({name})"))
             both = Field(one.name, Call("coalesce", (one.value, other.value)))
             shared.append(both if join.side == "FULL" else other if join.side == "RIGHT" else one)
-        conditions += [self.expressions.value(on, scope) for on in [join.args.get("on")] if on]
+        conditions += self.expressions.values(given(join, "on"), scope)
         others = self.expressions.others(join, scope, *_OF_A_JOIN)
         # Where ClickHouse finds no row, it gives zeros and empty texts rather than nulls.
         kind = _kind_of(join) + " and more" * bool(others or (join.side and self.dialect == "clickhouse"))
@@ -84,14 +85,12 @@ class Joins:
 
     def _item(self, node: exp.Expr, scope: Scope) -> Rows:
         name = (node.alias,) if node.alias else parts_of(node) if is_named(node) else ()
-        rows = self._rows(node, scope)
-        rows = Rows(rows.plan, rows.row.renamed(node.alias_column_names))
+        rows = self._rows(node, scope).renamed(node.alias_column_names)
         if not rows.row.is_plain:
-            rows = rows.selecting(rows.row.slots)  # An outer join must be able to make them null.
-        for pivot in node.args.get("pivots") or ():
+            rows = rows.afresh()  # An outer join must be able to make them null.
+        for pivot in given(node, "pivots"):
             rows = pivoted(pivot, rows, self.expressions, scope.inner(FromItem(name, rows.row)))
-            rows = Rows(rows.plan, rows.row.renamed(pivot.alias_column_names))
-            name = (pivot.alias,) if pivot.alias else name
+            rows, name = rows.renamed(pivot.alias_column_names), (pivot.alias,) if pivot.alias else name
         scope.tables.append(FromItem(name, rows.row, parts_of(node) if is_named(node) and not self.dialect else ()))
         scope.row = Row(scope.row.slots + rows.row.slots)
         check_width(scope.row.slots)
@@ -109,7 +108,7 @@ class Joins:
                 return matched(node, self.read(node.this, inside), self.expressions, inside)
             case exp.Alias() | exp.Column():  # ARRAY JOIN
                 array = Call("array join", (self.expressions.value(node.unalias(), scope),), ((PICK,),), Trait.SET)
-                return Rows(plan.OneRow()).selecting([Field(node.alias_or_name, array)])
+                return one_row().selecting([Field(node.alias_or_name, array)])
             case exp.Subquery() | exp.Values():
                 # Unless it is LATERAL, a subquery cannot see the tables beside it. In DuckDB it always is.
                 is_lateral = self.dialect == "duckdb" or isinstance(node, exp.Values)
@@ -128,7 +127,7 @@ class Joins:
         array = scope.qualified(parts) if len(parts) == 2 and self.dialect in _NESTED_TABLES else None
         if array and _is_alias(parts[0], node):
             items = Call("items", (array[0].value,), ((PICK,),), Trait.SET)
-            return Rows(plan.OneRow()).selecting([Rest(items)])
+            return one_row().selecting([Rest(items)])
         held = scope.ctes.get(parts[0].lower()) if len(parts) == 1 else None
         if held and held.plan not in self._used:  # Only a further use needs attributes of its own.
             self._used.add(held.plan)
@@ -137,9 +136,9 @@ class Joins:
             self.tables.unread.discard(name)
             held = self.tables.temporary[name]
         if held:
-            return held.selecting(held.row.slots)
+            return held.afresh()
         if len(parts) == 1 and parts[0].lower() == "dual" and self.dialect in ("oracle", "mysql", "snowflake"):
-            return Rows(plan.OneRow())
+            return one_row()
         return self.tables.scan(self.tables.table(node), self.spelling(node))
 
     def spelling(self, table: exp.Expr) -> str:
@@ -175,7 +174,7 @@ class Joins:
         rows = Call(
             head, (*values, *map(_once, others), *declared), traits=Trait.SET, written=self.expressions.written(node)
         )
-        return Rows(plan.OneRow()).selecting(self._columns_of(node, function, values, rows), {plan.Attribute(""): rows})
+        return one_row().selecting(self._columns_of(node, function, values, rows), {plan.Attribute(""): rows})
 
     def _columns_of(
         self, node: exp.Expr, function: exp.Expr, values: Sequence[Expression], rows: Call
@@ -221,14 +220,12 @@ def _product(sides: Sequence[Rows]) -> Rows:
 
 def _key(name: str, side: Row, first: Row) -> Field:
     """A column of USING. If no table on its side is known to have it, the first must."""
-    return only(side.known(name) or side.possible(name)) or first.column(name)
+    return only(side.candidates(name)) or first.column(name)
 
 
 def _kind_of(join: exp.Join) -> str:
-    words = (
-        word for word in (join.method, join.side, join.kind) if word not in ("", "CROSS", "INNER", "NATURAL", "OUTER")
-    )
-    kind = " ".join(words).lower() or "inner"
+    unsaid = ("", "CROSS", "INNER", "NATURAL", "OUTER")
+    kind = " ".join(word for word in (join.method, join.side, join.kind) if word not in unsaid).lower() or "inner"
     return {"left semi": "semi", "left anti": "anti", "straight_join": "inner"}.get(kind, kind)
 
 
@@ -237,7 +234,7 @@ def _is_alias(name: str, node: exp.Expr) -> bool:
 
 
 def _skips_rows(table: exp.Table) -> bool:
-    return any(word.name.upper() == "READPAST" for hint in table.args.get("hints") or () for word in hint.expressions)
+    return any(word.name.upper() == "READPAST" for word in entries(table, "hints"))
 
 
 def _once(value: Expression) -> Expression:
@@ -247,7 +244,7 @@ def _once(value: Expression) -> Expression:
 
 def _in_written_order(node: exp.Expr) -> list[exp.Expr]:
     """The tree keeps joins and lateral views apart, but each may use whichever were written before it."""
-    joins, laterals = node.args.get("joins") or [], node.args.get("laterals") or []
+    joins, laterals = given(node, "joins"), given(node, "laterals")
     return sorted([*joins, *laterals], key=_position) if joins and laterals else joins or laterals
 
 

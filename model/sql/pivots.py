@@ -9,6 +9,7 @@ from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, IDENTITY, Call, Expression, Literal, Trait, Unknown, marker
 from model.sql.expressions import Expressions
 from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, Slot
+from model.sql.syntax import entries, given, members_of
 
 
 def pivoted(pivot: exp.Expr, rows: Rows, expressions: Expressions, scope: Scope) -> Rows:
@@ -18,21 +19,20 @@ def pivoted(pivot: exp.Expr, rows: Rows, expressions: Expressions, scope: Scope)
         return rows.selecting([Rest(Unknown("PIVOT"))])
     kept = rows.row.without(_columns_in(*pivot.expressions, *fields))
     if pivot.args.get("unpivot"):
-        listed = [_members(each.this if isinstance(each, exp.Alias) else each) for each in fields[0].expressions]
-        names = [name.name for entry in pivot.expressions for name in _members(entry)]
+        listed = [members_of(each.unalias().unnest()) for each in fields[0].expressions]
+        names = [name.name for entry in pivot.expressions for name in members_of(entry.unnest())]
         *values, label = _folded(names, list(zip(*listed, strict=False)), fields[0].this.name, expressions, scope)
-        return rows.selecting(
-            [*kept.slots, *([*values, label] if pivot.args.get("value_columns_first") else [label, *values])]
-        )
+        folded = [*values, label] if pivot.args.get("value_columns_first") else [label, *values]
+        return rows.selecting([*kept.slots, *folded])
     spread = _spread(pivot.expressions, [field.this for field in fields], expressions, scope)
     is_listed = not any(field.find(exp.PivotAny, exp.Query) for field in fields)
-    names = [name.name for name in pivot.args.get("columns") or ()] if is_listed else []
+    names = [name.name for name in given(pivot, "columns")] if is_listed else []
     return _grouped(rows, kept, names, spread)
 
 
 def pivot_statement(pivot: exp.Expr, rows: Rows, expressions: Expressions, scope: Scope) -> Rows:
     """DuckDB's `PIVOT t ON key USING aggregate`, and `UNPIVOT t ON columns`. The table is in scope."""
-    rows, keys, aggregates = _behind(pivot, rows, expressions), pivot.expressions, pivot.args.get("using") or []
+    rows, keys, aggregates = _behind(pivot, rows, expressions), pivot.expressions, given(pivot, "using")
     kept = rows.row.without(_columns_in(*keys, *aggregates))
     if pivot.args.get("unpivot"):
         into, columns = pivot.args.get("into"), [entry.unalias() for entry in keys]
@@ -53,13 +53,12 @@ def pivot_statement(pivot: exp.Expr, rows: Rows, expressions: Expressions, scope
 
 def matched(node: exp.Expr, rows: Rows, expressions: Expressions, scope: Scope) -> Rows:
     """MATCH_RECOGNIZE, in which each variable of the pattern is a name for the table."""
-    definitions, order = node.args.get("define") or (), node.args.get("order")
+    definitions = given(node, "define")
     scope.tables += [FromItem((definition.alias,), scope.row) for definition in definitions]
-    keys = [expressions.field(key, scope) for key in node.args.get("partition_by") or ()]
-    steering = [each.this for each in (*definitions, *(order.expressions if order else ()))]
-    arguments = [*(key.value for key in keys), *(expressions.value(each, scope) for each in steering)]
-    rows = _behind(node, rows, expressions, *arguments)
-    measures = [expressions.field(measure.this, scope) for measure in node.args.get("measures") or ()]
+    keys = [expressions.field(key, scope) for key in given(node, "partition_by")]
+    steering = expressions.values((each.this for each in (*definitions, *entries(node, "order"))), scope)
+    rows = _behind(node, rows, expressions, *(key.value for key in keys), *steering)
+    measures = [expressions.field(measure.this, scope) for measure in given(node, "measures")]
     return rows.selecting([*(scope.row.slots if "ALL" in node.text("rows").upper() else keys), *measures])
 
 
@@ -74,7 +73,7 @@ def _spread(
     aggregates: Sequence[exp.Expr], keys: Sequence[exp.Expr], expressions: Expressions, scope: Scope
 ) -> list[Expression]:
     """For each aggregate, a value. The keys only pick its column."""
-    chosen = [expressions.value(key, scope) for key in keys]
+    chosen = expressions.values(keys, scope)
     steps = ((IDENTITY,), *[(CONDITIONAL,)] * len(chosen))
     return [Call("pivot", (expressions.value(each.unalias(), scope), *chosen), steps) for each in aggregates]
 
@@ -90,7 +89,7 @@ def _folded(
 ) -> list[Field]:
     """Columns that each take turns among several, and one of labels. A null makes no row."""
     values = [
-        Field(name, Call("unpivot", tuple(expressions.value(column, scope) for column in group), traits=Trait.SET))
+        Field(name, Call("unpivot", expressions.values(group, scope), traits=Trait.SET))
         for name, group in zip(names, groups, strict=False)
     ]
     return [*values, Field(label, marker("label", *(each.value for each in values)))]
@@ -98,7 +97,3 @@ def _folded(
 
 def _columns_in(*parts: exp.Expr) -> list[str]:
     return [column.name for part in parts for column in part.find_all(exp.Column)]
-
-
-def _members(node: exp.Expr) -> list[exp.Expr]:
-    return list(node.expressions) if isinstance(node, exp.Tuple) else [node.unnest()]

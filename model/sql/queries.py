@@ -10,13 +10,14 @@ from model.errors import TooLargeError
 from model.plan import algebra as plan
 from model.plan.algebra import PICK, REST, Attribute, Call, Expression, Literal, Trait, Unknown, marker
 from model.plan.lineage import Tracer
-from model.sql.expressions import Expressions, left_over
+from model.sql.expressions import Expressions
 from model.sql.grouping import grouped, is_all, key_of
 from model.sql.joins import Joins, check_width, is_from_item
 from model.sql.parsing import Parsed
 from model.sql.pivots import pivot_statement
 from model.sql.rewriting import HIVE_FAMILY
-from model.sql.scope import AliasRank, Field, FromItem, Rest, Row, Rows, Scope, Slot, by_place, stacked
+from model.sql.scope import AliasRank, Field, FromItem, Rest, Row, Rows, Scope, Slot, by_place, one_row, stacked
+from model.sql.syntax import entries, given, left_over, members_of, table_in
 from model.sql.tables import Tables
 
 # A few lines of nested `*` or recursion can ask for any amount of work.
@@ -28,9 +29,9 @@ _NO_ALIASES_IN_SELECT = frozenset(
 )
 _ALIASES_IN_WHERE = frozenset({"clickhouse", "duckdb", "redshift", "snowflake", "sqlite", "teradata"})
 _RECURSIVE_UNASKED = frozenset({"fabric", "oracle", "snowflake", "sqlite", "tsql"})
-_ORDERING = ("order", "sort", "cluster", "limit", "offset")
+_SORTING = ("order", "sort", "cluster")
 # These have a rule, or no bearing on the result.
-_OF_ANY_QUERY = (*_ORDERING, "with_", "distribute", "format", "hint", "into")
+_OF_ANY_QUERY = (*_SORTING, "limit", "offset", "with_", "distribute", "format", "hint", "into")
 _OF_A_SELECT = (
     *("distinct", "expressions", "exclude", "from_", "joins", "laterals"),
     *("prewhere", "where", "group", "having", "qualify", "windows"),
@@ -67,24 +68,21 @@ class Queries:
             case exp.Select():
                 return self.select(node, scope, self._from(node, scope))
             case exp.SetOperation():
-                return self._finished(
-                    node, self._combined(node, scope), scope, "this", "expression", "distinct", "by_name"
-                )
+                rows = self._combined(node, scope)
+                return self._finished(node, rows, scope, "this", "expression", "distinct", "by_name")
             case exp.Subquery() | exp.Paren():
-                return self._finished(
-                    node, self.read(node.this, scope), scope, "this", "alias", "joins", "laterals", "pivots"
-                )
+                rows = self.read(node.this, scope)
+                return self._finished(node, rows, scope, "this", "alias", "joins", "laterals", "pivots")
             case exp.Values():
                 return self._finished(node, self._values(node, scope), scope, "expressions", "alias", "joins", "pivots")
             case exp.Pivot() if node.this:
                 return pivot_statement(node, self.joins.read(node.this, scope), self.expressions, scope)
             case exp.DML() if returning := node.args.get("returning"):
-                rows = self.joins.read(node.this.this if isinstance(node.this, exp.Schema) else node.this, scope)
-                return rows.behind(node.sql(comments=False)).selecting(
-                    self._select_list(returning.expressions, scope, rows)
-                )
+                rows = self.joins.read(table_in(node.this), scope)
+                listed = self._select_list(returning.expressions, scope, rows)
+                return rows.behind(node.sql(comments=False)).selecting(listed)
         self.notes.unfollowed[f"{node.key.upper()} is not read as a query"] = None
-        return Rows(plan.OneRow()).selecting([Rest(Unknown(node.sql(comments=False)))])
+        return one_row().selecting([Rest(Unknown(node.sql(comments=False)))])
 
     def scope_of(self, node: exp.Expr, outer: Scope) -> Scope:
         """A new scope that knows the node's CTEs."""
@@ -95,7 +93,7 @@ class Queries:
         may_recur = clause.args.get("recursive") or self.dialect in _RECURSIVE_UNASKED
         for cte in clause.expressions:
             rows = (self._recursive(cte, scope) if may_recur else None) or self.read(cte.this, scope)
-            rows = Rows(rows.plan, rows.row.renamed(cte.alias_column_names))
+            rows = rows.renamed(cte.alias_column_names)
             inside = scope.inner(FromItem((), rows.row))
             others = self.expressions.others(cte, inside, "this", "alias", "materialized")
             others += self.expressions.others(clause, inside, "expressions", "recursive")
@@ -112,14 +110,13 @@ class Queries:
             first = first.this
         if first is body:
             return None
-        seed = self.read(first, scope)
-        row = seed.row.renamed(cte.alias_column_names)
+        seed, row = self.read(first, scope).renamed(cte.alias_column_names)
         self._recursions += 1
-        earlier, result = ([slot._replace(value=Attribute(slot.name)) for slot in row.slots] for _ in range(2))
+        earlier, result = ([slot.holding(Attribute(slot.name)) for slot in row.slots] for _ in range(2))
         previous = plan.Opaque(f"the rows so far, {self._recursions}", (), _attributes(earlier))
         whole = self.read(cte.this, scope.with_cte(name, Rows(previous, Row(tuple(earlier)))))
         again = plan.Query(whole.plan, tuple(by_place(row, whole.row)))
-        recursion = plan.Recursion(plan.Query(seed.plan, row.values), again, previous, _attributes(result))
+        recursion = plan.Recursion(plan.Query(seed, row.values), again, previous, _attributes(result))
         return Rows(recursion, Row(tuple(result)))
 
     def _combined(self, node: exp.SetOperation, scope: Scope) -> Rows:
@@ -139,11 +136,9 @@ class Queries:
         return Rows(plan.Aggregate(rows.plan, rows.row.values, written="UNION"), rows.row) if is_distinct else rows
 
     def _values(self, node: exp.Values, scope: Scope) -> Rows:
-        lists = (row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions)
-        fields = (
-            (Field(f"col{n}", self.expressions.value(cell, scope)) for n, cell in enumerate(each, 1)) for each in lists
-        )
-        return stacked("union", [Rows(plan.OneRow(), Row(tuple(each))) for each in fields], by_name=False, all=True)
+        lists = (enumerate(self.expressions.values(members_of(row), scope), 1) for row in node.expressions)
+        rows = [one_row(*(Field(f"col{number}", value) for number, value in each)) for each in lists]
+        return stacked("union", rows, by_name=False, all=True)
 
     def _finished(self, node: exp.Expr, rows: Rows, outer: Scope, *consumed: str) -> Rows:
         """With the clauses that may follow any query."""
@@ -153,7 +148,7 @@ class Queries:
 
     def _from(self, node: exp.Expr, scope: Scope) -> Rows:
         clause = node.args.get("from_")
-        return self.joins.joined(self.joins.read(clause.this, scope) if clause else Rows(plan.OneRow()), node, scope)
+        return self.joins.joined(self.joins.read(clause.this, scope) if clause else one_row(), node, scope)
 
     def select(self, node: exp.Expr, scope: Scope, rows: Rows) -> Rows:
         """`rows` are those of its FROM clause, whose tables are in scope."""
@@ -191,8 +186,7 @@ class Queries:
         return [key_of(key, listed, self.expressions, scope) for key in on.expressions or [on]] if on else []
 
     def _conditions(self, node: exp.Expr, scope: Scope, *clauses: str) -> list[Expression]:
-        found = filter(None, map(node.args.get, clauses))
-        return [self.expressions.value(clause.args.get("this") or clause, scope) for clause in found]
+        return [self.expressions.value(clause.this or clause, scope) for clause in given(node, *clauses)]
 
     def filtered(self, node: exp.Expr, rows: Rows, scope: Scope, *clauses: str) -> Rows:
         rows = rows.where(self._conditions(node, scope, *clauses))
@@ -200,7 +194,7 @@ class Queries:
 
     def _order(self, node: exp.Expr, listed: Row, scope: Scope) -> list[Expression]:
         keys: list[Expression] = []
-        for clause in filter(None, map(node.args.get, ("order", "sort", "cluster"))):
+        for clause in given(node, *_SORTING):
             manner = (Literal(clause.key), *self.expressions.others(clause, scope, "expressions"))
             for key in clause.expressions:
                 inner = key.this if isinstance(key, exp.Ordered) else key
@@ -214,7 +208,7 @@ class Queries:
     def _sorted(self, node: exp.Expr, rows: Rows, keys: Sequence[Expression]) -> Rows:
         if not keys:
             return rows
-        order = next(filter(None, map(node.args.get, ("order", "sort", "cluster"))))
+        order = given(node, *_SORTING)[0]
         rows = Rows(plan.Sort(rows.plan, tuple(keys), written=self.expressions.written(order)), rows.row)
         return rows.behind("WITH FILL") if any(key.args.get("with_fill") for key in order.expressions) else rows
 
@@ -246,9 +240,9 @@ class Queries:
         shown = next((each for each in map(node.args.get, roles) if isinstance(each, exp.Expr)), None)
         return rows.behind(", ".join(roles), *arguments, written=shown and self.expressions.written(shown))
 
-    def _select_list(self, entries: Sequence[exp.Expr], scope: Scope, rows: Rows) -> list[Slot]:
+    def _select_list(self, listed: Sequence[exp.Expr], scope: Scope, rows: Rows) -> list[Slot]:
         slots: list[Slot] = []
-        for entry in entries:
+        for entry in listed:
             for slot in self._entry(entry, scope, rows):
                 slots.append(slot if slot.name else slot._replace(name=self._made_up(f"_c{len(slots)}")))
             if isinstance(entry, exp.Alias) and isinstance(slots[-1], Field):
@@ -280,8 +274,7 @@ class Queries:
             case exp.Columns() | exp.Column() if isinstance(entry, exp.Columns) or self._is_pattern(entry, scope):
                 return self._picked(entry, scope) or [Rest(Unknown(entry.sql(), (scope.row.record,)))]
             case exp.Aliases() | exp.QueryTransform():
-                schema = entry.args.get("schema")
-                labels = entry.aliases if isinstance(entry, exp.Aliases) else schema.expressions if schema else ()
+                labels = entry.aliases if isinstance(entry, exp.Aliases) else entries(entry, "schema")
                 value = self.expressions.value(entry.this if isinstance(entry, exp.Aliases) else entry, scope)
                 names = [label.name for label in labels] or ["key", "value"]
                 return [Field(name, plan.passing(f"part {at}", value)) for at, name in enumerate(names)]
@@ -294,9 +287,8 @@ class Queries:
 
     def _members(self, struct: exp.Expr, scope: Scope, rows: Rows) -> Row:
         """What `struct.*` stands for. Only its lineage knows the members of a struct that was built further down."""
-        value = Call(
-            "members", (self.expressions.value(struct, scope),), ((PICK,),), written=self.expressions.written(struct)
-        )
+        written = self.expressions.written(struct)
+        value = Call("members", self.expressions.values([struct], scope), ((PICK,),), written=written)
         (traced,) = Tracer().columns(plan.Query(rows.plan, (value,)))
         names = [name for name, _ in traced.members] or [REST]
         return Row(tuple(Rest(value) if name == REST else Field(name, plan.Member(value, name)) for name in names))
@@ -321,7 +313,7 @@ class Queries:
         """`*`, with EXCEPT, REPLACE and RENAME."""
         if not left_over(star):
             return row.slots
-        excepted = star.args.get("except_") or ()
+        excepted = given(star, "except_")
         has_members = any(each.text("table") and not scope.table([each.text("table")]) for each in excepted)
         if has_members or left_over(star, "except_", "replace", "rename"):
             return [Rest(Unknown(star.sql(), (row.record,)))]
@@ -331,8 +323,8 @@ class Queries:
         gone = {self.expressions.value(each, scope) for each in twins}
         kept = Row(tuple(slot for slot in row.slots if slot.value not in gone))
         kept = kept.without(each.name for each in excepted if each not in twins)
-        changes = {alias.alias.lower(): alias for alias in star.args.get("replace") or ()}
-        changes |= {alias.this.name.lower(): alias for alias in star.args.get("rename") or ()}
+        changes = {alias.alias.lower(): alias for alias in given(star, "replace")}
+        changes |= {alias.this.name.lower(): alias for alias in given(star, "rename")}
         changed = {name: self.expressions.field(alias, scope) for name, alias in changes.items()}
         result = [
             changed.pop(slot.name.lower(), slot)

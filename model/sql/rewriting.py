@@ -74,9 +74,8 @@ def _postgres_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewritt
 
 def _clickhouse_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
     """SQLGlot takes only one LIMIT, so a `LIMIT 1 BY key` before another is read as a condition on the key."""
-    if words[at : at + 3 : 2] == ["LIMIT", "BY"] and words[(end := _next_of(words, at + 3, {"LIMIT", "UNION"})) :][
-        :1
-    ] == ["LIMIT"]:
+    end = _next_of(words, at + 3, {"LIMIT", "UNION"}) if words[at : at + 3 : 2] == ["LIMIT", "BY"] else len(words)
+    if words[end : end + 1] == ["LIMIT"]:
         opening = [*_spelled(tokens[at], "QUALIFY", "LIMIT_BY", "("), tokens[at + 1], *_spelled(tokens[at + 2], ",")]
         return [*opening, *tokens[at + 3 : end], *_spelled(tokens[end - 1], ")")], end
     return None

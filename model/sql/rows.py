@@ -1,15 +1,15 @@
 """Which values land in which columns of a target: for INSERT, UPDATE, MERGE and DELETE."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sqlglot import exp
 
 from model.plan import algebra as plan
 from model.plan.algebra import Call, Expression, Literal, Unknown, marker, passing
 from model.sql.changes import dynamic_partition, partition_clause
-from model.sql.expressions import left_over
 from model.sql.queries import Queries
-from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, Slot
+from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, Slot, one_row
+from model.sql.syntax import columns_after, entries, given, left_over, members_of, table_in
 
 _FILLS_LEADING_COLUMNS = frozenset({"postgres", "redshift"})
 _OF_ANY_WRITE = ("this", "with_", "hint", "returning")
@@ -20,8 +20,7 @@ def inserted(insert: exp.Expr, rows: Rows, schema: Sequence[str], queries: Queri
     fixed = [part for part in partition_clause(insert) if isinstance(part, exp.EQ)]
     static = [Field(part.this.name, _constant(part.expression, queries, outer)) for part in fixed]
     dynamic, row = dynamic_partition(insert), rows.row
-    listed = [column.name for column in insert.this.expressions] if isinstance(insert.this, exp.Schema) else []
-    listed = listed or insert.this.alias_column_names
+    listed = [column.name for column in columns_after(insert.this)] or insert.this.alias_column_names
     partition = {name.lower() for name in (*(each.name for each in static), *dynamic)}
     names = listed or [name for name in schema if name.lower() not in partition]
     names = [*names, *(name for name in dynamic if name.lower() not in map(str.lower, listed))] if names else []
@@ -31,17 +30,14 @@ def inserted(insert: exp.Expr, rows: Rows, schema: Sequence[str], queries: Queri
         names = names[: len(row.slots)] if is_short else []
     slots = list(row.slots)
     if names and not insert.args.get("by_name"):
-        slots = [
-            *map(Field, names, row.by_position(len(names))),
-            *([Rest(Unknown("*", row.values))] if row.rests else []),
-        ]
+        slots = [*map(Field, names, row.by_position(len(names))), *[Rest(Unknown("*", row.values))] * bool(row.rests)]
     elif not insert.args.get("by_name"):
-        rows = rows.behind("the columns, taken by position", marker("", *row.values), keeps_rows=bool(dynamic))
+        rows = rows.reshaped("the columns, taken by position", keeps_rows=bool(dynamic))
         if isinstance(insert.expression, exp.Values):
             slots = [Rest(Unknown("*", row.values))] if insert.expression.find(exp.Query) else []
         elif dynamic and not Row(last := row.slots[-len(dynamic) :]).rests:
             slots[-len(dynamic) :] = map(Field, dynamic, Row(last).by_position(len(dynamic)))
-    return Rows(rows.plan, Row((*slots, *static)))
+    return rows.under((*slots, *static))
 
 
 def _constant(node: exp.Expr, queries: Queries, scope: Scope) -> Expression:
@@ -50,7 +46,7 @@ def _constant(node: exp.Expr, queries: Queries, scope: Scope) -> Expression:
 
 def with_options(insert: exp.Expr, rows: Rows, table: Rows, queries: Queries, outer: Scope) -> Rows:
     """What ON CONFLICT assigns, and whatever else decides what becomes of the rows, as REPLACE WHERE does."""
-    target = insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
+    target = table_in(insert.this)
     scope = outer.inner(FromItem((target.alias_or_name,), table.row))
     scope.tables.append(FromItem(("excluded",), rows.row))
     expressions, conflict = queries.expressions, insert.args.get("conflict")
@@ -60,18 +56,18 @@ def with_options(insert: exp.Expr, rows: Rows, table: Rows, queries: Queries, ou
         return rows
     others += expressions.others(conflict, scope, "expressions", "where") if conflict else ()
     manner = marker(ascii(dynamic_partition(insert)), *others)
-    tests = [expressions.value(where.this, scope) for where in [conflict and conflict.args.get("where")] if where]
-    assigned = list(_assigned(conflict.expressions, queries, scope)) if conflict else []
+    tests = expressions.values((where.this for where in given(conflict, "where")), scope) if conflict else ()
+    assigned = list(_assigned(entries(insert, "conflict"), queries, scope))
     both = plan.Join(rows.plan, table.plan, "left") if others or conflict else rows.plan
     shown = conflict or next((insert.args[role] for role in left_over(insert, "this", "expression", "with_")), None)
-    slots = [*rows.row.slots, *(each._replace(value=passing("on conflict", each.value)) for each in assigned)]
+    slots = [*rows.row.slots, *(each.holding(passing("on conflict", each.value)) for each in assigned)]
     written = expressions.written(shown) if isinstance(shown, exp.Expr) else "the kind of INSERT"
     return Rows(both, Row(tuple(slots))).behind("insert", manner, *tests, written=written, keeps_rows=both is rows.plan)
 
 
 def updated(tree: exp.Expr, target: exp.Expr, queries: Queries, outer: Scope) -> Rows:
     """UPDATE and DELETE, with the tables that they join."""
-    scope, rows = outer.inner(), Rows(plan.OneRow())
+    scope, rows = outer.inner(), one_row()
     for table in tables_of(tree):
         # T-SQL and MySQL name the target twice: alone, and among the joined tables.
         if table is not tree.this or target is table or tree.this.args.get("joins"):
@@ -81,29 +77,26 @@ def updated(tree: exp.Expr, target: exp.Expr, queries: Queries, outer: Scope) ->
     owners = {table.alias_or_name.lower(): table for table in others}
     mine = [entry for entry in tree.expressions if owners.get(entry.this.text("table").lower(), first) is target]
     consumed = (*_OF_ANY_WRITE, "expressions", "from_", "using", "where", "tables")
-    changed = _which(scope.table([target.alias_or_name]) or Row())
+    # Tells the table that changes from its other uses in the statement.
+    own = scope.table([target.alias_or_name]) or Row()
+    changed = marker("row of", *([own.unreported] if own.unreported else own.values))
     arguments = (changed, *queries.expressions.others(tree, scope, *consumed))
     rows = rows.behind(tree.key, *arguments, written=queries.expressions.written(tree))
-    return Rows(rows.plan, Row(tuple(_assigned(mine, queries, scope))))
-
-
-def _which(row: Row) -> Expression:
-    """Tells the table that changes from its other uses in the statement."""
-    return marker("row of", *([row.unreported] if row.unreported else row.values))
+    return rows.under(_assigned(mine, queries, scope))
 
 
 def targets_of(tree: exp.Expr) -> list[exp.Expr]:
     """MySQL can assign to the joined tables too, and delete from several."""
     first, *named = (_behind_alias(tree, table) for table in tree.args.get("tables") or [tree.this])
     assigned = {entry.this.text("table").lower() for entry in tree.expressions} - {""}
-    joined = (join.this for join in tables_of(tree)[0].args.get("joins") or ())
+    joined = (join.this for join in given(tables_of(tree)[0], "joins"))
     return [first, *named, *(t for t in joined if t is not first and t.alias_or_name.lower() in assigned)]
 
 
 def _behind_alias(tree: exp.Expr, named: exp.Expr) -> exp.Expr:
     """An UPDATE or DELETE may name its table by an alias that its FROM clause gives."""
     for item in [] if named.alias else tables_of(tree):
-        for table in (item, *(join.this for join in item.args.get("joins") or ())):
+        for table in (item, *(join.this for join in given(item, "joins"))):
             is_same = table.alias.lower() == named.name.lower() or (not table.alias and table.sql() == named.sql())
             if table is not named and isinstance(table, exp.Table) and is_same:
                 return table
@@ -114,26 +107,23 @@ def merged(merge: exp.Expr, schema: Sequence[str], queries: Queries, outer: Scop
     both, expressions = outer.inner(), queries.expressions
     sides = [queries.joins.read(side, both) for side in (merge.this, merge.args["using"])]
     target, source = both.tables[0], both.tables[-1]
-    on = [expressions.value(each, both) for each in [merge.args.get("on")] if each]
-    keys = merge.args.get("using_cond") or ()
-    on += [Call("=", tuple(side.row.column(key.name).value for side in (target, source))) for key in keys]
-    rows = Rows(plan.Join(sides[0].plan, sides[1].plan, "merge", tuple(on), written="MERGE"))
+    on, keys = expressions.values(given(merge, "on"), both), given(merge, "using_cond")
+    on += tuple(Call("=", tuple(side.row.column(key.name).value for side in (target, source))) for key in keys)
+    rows = Rows(plan.Join(sides[0].plan, sides[1].plan, "merge", on, written="MERGE"))
     slots: list[Slot] = []
     for place, when in enumerate(merge.args["whens"].expressions):
         # A row without a match exists on one side only.
         scope = both if when.args.get("matched") else outer.inner(target if when.args.get("source") else source)
         action = when.args["then"]
-        tests = (
-            expressions.value(test, scope) for test in (when.args.get("condition"), action.args.get("where")) if test
-        )
         manner = expressions.others(when, scope, "then", "condition")
         manner += (Literal(action.name.upper() if isinstance(action, exp.Var) else action.key),)
         manner += expressions.others(action, scope, "this", "expression", "expressions", "where")
+        tests = expressions.values([*given(when, "condition"), *given(action, "where")], scope)
         rows = rows.behind("when", *tests, *manner, written=expressions.written(when))
         made = _merge_action(action, source.row, schema, queries, scope)
-        slots += [slot._replace(value=passing(f"when {place}", slot.value)) for slot in made]
+        slots += [slot.holding(passing(f"when {place}", slot.value)) for slot in made]
     others = expressions.others(merge, both, *_OF_ANY_WRITE, "using", "on", "using_cond", "whens")
-    return Rows((rows.behind("merge", *others) if others else rows).plan, Row(tuple(slots)))
+    return (rows.behind("merge", *others) if others else rows).under(slots)
 
 
 def _merge_action(
@@ -145,12 +135,12 @@ def _merge_action(
         return list(_assigned(action.expressions, queries, scope))
     if isinstance(action, exp.Insert) and action.expression:
         names = [column.name for column in members_of(action.this)] if action.this else schema
-        values = tuple(queries.expressions.value(value, scope) for value in members_of(action.expression))
+        values = queries.expressions.values(members_of(action.expression), scope)
         return list(map(Field, names, values)) if names else [Rest(Unknown("*", (Call("row", values),)))]
     if isinstance(action.this, exp.Var) and schema:  # INSERT ROW
         return list(map(Field, schema, source.by_position(len(schema))))
-    source = source.without(each.name for star in action.find_all(exp.Star) for each in star.args.get("except_") or ())
-    copied = [Field(name, source.column(name).value) for name in schema if source.known(name) or source.possible(name)]
+    source = source.without(each.name for star in action.find_all(exp.Star) for each in given(star, "except_"))
+    copied = [Field(name, source.column(name).value) for name in schema if source.candidates(name)]
     return copied or source.slots
 
 
@@ -159,11 +149,12 @@ def _assigned(assignments: Sequence[exp.Expr], queries: Queries, scope: Scope) -
         lefts, right = members_of(assignment.this), assignment.expression
         if len(lefts) > 1 and isinstance(right, exp.Query):
             rows = queries.read(right, scope)
-            values = [plan.Subquery(plan.Query(rows.plan, (each,))) for each in rows.row.by_position(len(lefts))]
-            yield from (_assignment(*pair, queries, scope) for pair in zip(lefts, values, strict=True))
+            values: Iterable[Expression] = (
+                plan.Subquery(plan.Query(rows.plan, (each,))) for each in rows.row.by_position(len(lefts))
+            )
         else:
-            given = (queries.expressions.value(each, scope) for each in (members_of(right) if lefts[1:] else [right]))
-            yield from (_assignment(*pair, queries, scope) for pair in zip(lefts, given, strict=False))
+            values = (queries.expressions.value(each, scope) for each in (members_of(right) if lefts[1:] else [right]))
+        yield from (_assignment(*pair, queries, scope) for pair in zip(lefts, values, strict=False))
 
 
 def _assignment(left: exp.Expr, value: Expression, queries: Queries, scope: Scope) -> Field:
@@ -176,10 +167,5 @@ def _assignment(left: exp.Expr, value: Expression, queries: Queries, scope: Scop
 
 
 def tables_of(tree: exp.Expr) -> list[exp.Expr]:
-    clause = tree.args.get("from_")
     first = tree.this or tree.args["tables"][0]  # DELETE may lack its FROM.
-    return [table for table in (first, clause and clause.this, *(tree.args.get("using") or ())) if table]
-
-
-def members_of(node: exp.Expr) -> list[exp.Expr]:
-    return list(node.expressions) if isinstance(node, exp.Tuple) else [node]
+    return [first, *(clause.this for clause in given(tree, "from_")), *given(tree, "using")]

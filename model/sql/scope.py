@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache, reduce
 from typing import Literal, NamedTuple
 
 from model.plan import algebra
-from model.plan.algebra import REST, Attribute, Call, Expression, Member, Relation, Unknown, passing
+from model.plan.algebra import REST, Attribute, Call, Expression, Member, Relation, Unknown, marker, passing
 
 # How the select list's aliases rank against the columns of tables: ahead of all, ahead of those that a table of
 # unknown schema may have, level with those, or behind.
@@ -85,6 +85,11 @@ class Row:
         names = tuple((slot.spelled if isinstance(slot, Field) else None) or slot.name for slot in self.slots)
         return algebra.Record(names, self.values)
 
+    @property
+    def packed(self) -> Call:
+        """The row as one value, in which only places count."""
+        return Call("row", self.values)
+
     def known(self, name: str) -> list[Field]:
         alike = self._by_name.get(name.lower(), [])
         return alike if len(alike) < 2 else [column for column in alike if column.name == name] or alike
@@ -92,9 +97,12 @@ class Row:
     def possible(self, name: str) -> list[Field]:
         return [Field(name, _column_in(rest.value, name)) for rest in self.rests if name.lower() not in rest.without]
 
+    def candidates(self, name: str) -> list[Field]:
+        return self.known(name) or self.possible(name)
+
     def column(self, name: str) -> Field:
         """A column that the SQL says is here."""
-        found = only(self.known(name) or self.possible(name))
+        found = only(self.candidates(name))
         return found or Field(name, _column_in(self.unreported, name) if self.unreported else Unknown(name.lower()))
 
     def by_position(self, count: int) -> list[Expression]:
@@ -102,15 +110,10 @@ class Row:
         unknown = [index for index, slot in enumerate(self.slots) if isinstance(slot, Rest)]
         values = [column.value for column in self.fields]
         before, after = (unknown[0], len(self.slots) - unknown[-1] - 1) if unknown else (len(values), 0)
-        whole = (Call("row", self.values),) if before + after < count else ()
+        whole = (self.packed,) if before + after < count else ()
         kind: type[Call | Unknown] = Call if len(self.slots) == len(unknown) == 1 else Unknown
         between = [kind(f"column {at} of {count}", whole) for at in range(before, count - after)]
         return [*values[:before], *between, *values[len(values) - after :]][:count]
-
-    def renamed(self, names: Sequence[str]) -> "Row":
-        """Under a column list, which may name just the first columns."""
-        renamed = tuple(map(Field, names, self.by_position(len(names))))
-        return Row(renamed if self.rests else renamed + self.slots[len(names) :]) if names else self
 
     def without(self, names: Iterable[str]) -> "Row":
         gone = {name.lower() for name in names}
@@ -132,6 +135,11 @@ class Rows(NamedTuple):
         """The same rows with other columns."""
         return Rows(self.plan, Row(tuple(slots)))
 
+    def renamed(self, names: Sequence[str]) -> "Rows":
+        """Under a column list, which may name just the first columns."""
+        others = () if self.row.rests else self.row.slots[len(names) :]
+        return self.under((*map(Field, names, self.row.by_position(len(names))), *others)) if names else self
+
     def where(self, tests: Iterable[Expression]) -> "Rows":
         return Rows(reduce(algebra.Filter, tests, self.plan), self.row)
 
@@ -145,10 +153,22 @@ class Rows(NamedTuple):
         projected = algebra.Project(self.plan, columns, extends)
         return Rows(projected, Row(tuple([slot.holding(names[slot.value]) for slot in given])))
 
+    def afresh(self) -> "Rows":
+        """The same columns, with attributes of their own."""
+        return self.selecting(self.row.slots)
+
     def behind(self, name: str, *arguments: Expression, written: object = None, keeps_rows: bool = False) -> "Rows":
         """After something that is not understood has chosen among them, by these arguments."""
         query = algebra.Query(self.plan, arguments)
         return Rows(algebra.Opaque(name, (query,), keeps_rows=keeps_rows, written=written or name), self.row)
+
+    def reshaped(self, name: str, written: object = None, keeps_rows: bool = False) -> "Rows":
+        """After something that is not understood, to which each column matters by its place."""
+        return self.behind(name, marker("", *self.row.values), written=written, keeps_rows=keeps_rows)
+
+
+def one_row(*slots: Slot) -> Rows:
+    return Rows(algebra.OneRow(), Row(slots))
 
 
 def only(candidates: Sequence[Field]) -> Field | None:
@@ -178,8 +198,7 @@ def _by_name(slots: Sequence[Slot], row: Row) -> Iterator[Expression]:
         if isinstance(slot, Rest):
             yield slot.value if slot in row.rests else algebra.NULL
         else:
-            found = row.known(slot.name) or row.possible(slot.name)
-            values = tuple(dict.fromkeys(each.value for each in found)) or (algebra.NULL,)
+            values = tuple(dict.fromkeys(each.value for each in row.candidates(slot.name))) or (algebra.NULL,)
             yield Call("any of", values, ((algebra.IDENTITY,),) * len(values)) if values[1:] else values[0]
 
 
@@ -195,7 +214,7 @@ def by_place(top: Row, row: Row) -> Sequence[Expression]:
             if not is_twin and (isinstance(slot, Rest) or isinstance(mine, Rest)):
                 break
             below[at] = slot.value
-    whole = (Call("row", row.values),)
+    whole = (row.packed,)
     return [below.get(at) or Unknown(f"column {at}", whole) for at in range(len(top.slots))]
 
 

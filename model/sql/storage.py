@@ -7,8 +7,8 @@ from sqlglot import exp
 from model.datasets.names import Name
 from model.sql.alterations import constraints_of, writes_by_itself
 from model.sql.commands import HARMLESS_PROPERTY
-from model.sql.expressions import left_over
 from model.sql.lexing import has_placeholder
+from model.sql.syntax import columns_after, entries, left_over, members_of, properties
 from model.sql.tables import at_location
 
 # These decide who sees a table, how fast it is read or how long it is kept, and nothing about its rows.
@@ -17,41 +17,28 @@ _HARMLESS = (
     *(exp.SchemaCommentProperty, exp.SecureProperty, exp.SortKeyProperty, exp.TransientProperty, exp.UnloggedProperty),
 )
 _OF_A_CREATE = (
-    "this",
-    "kind",
-    "expression",
-    "properties",
-    "with_",
-    "replace",
-    "exists",
-    "indexes",
-    "no_schema_binding",
+    *("this", "kind", "expression", "clone", "properties", "with_"),
+    *("replace", "exists", "indexes", "no_schema_binding"),
 )
+_COLUMNS = (exp.ColumnDef, exp.Identifier, exp.Column)
 UNLESS_THERE = "IF NOT EXISTS"
 
 Columns = dict[str, exp.DataType | None]
-
-
-def properties(statement: exp.Expr) -> list[exp.Expr]:
-    held = statement.args.get("properties")
-    return list(held.expressions) if held else []
 
 
 def storage_of(create: exp.Expr, dialect: str) -> Iterator[str]:
     """Each thing that a CREATE says besides its query and its columns' names and types, unless it is harmless."""
     yield create.text("kind").upper()
     yield from [UNLESS_THERE] if create.args.get("exists") else ()
-    entries = create.this.expressions if isinstance(create.this, exp.Schema) else []
-    for entry in entries:
-        if isinstance(entry, exp.ColumnDef):
-            yield from (f"{entry.name.lower()} {text}" for text in [constraints_of(entry)] if text)
-    others = [entry for entry in entries if not isinstance(entry, exp.ColumnDef) and writes_by_itself(entry)]
-    for each in (*properties(create), *others):
-        if not isinstance(each, _HARMLESS) and not (
-            type(each) is exp.Property and HARMLESS_PROPERTY.fullmatch(each.name)
-        ):
+    listed = columns_after(create.this)
+    for column in listed:
+        if isinstance(column, exp.ColumnDef) and (constraints := constraints_of(column)):
+            yield f"{column.name.lower()} {constraints}"
+    others = [entry for entry in listed if not isinstance(entry, exp.ColumnDef) and writes_by_itself(entry)]
+    for each in (*entries(create, "properties"), *others):
+        if not (isinstance(each, _HARMLESS) or (type(each) is exp.Property and HARMLESS_PROPERTY.fullmatch(each.name))):
             yield each.sql(dialect, comments=False) or each.sql(comments=False) or repr(each)
-    for role in left_over(create, *_OF_A_CREATE, "clone"):
+    for role in left_over(create, *_OF_A_CREATE):
         yield f"{role} {create.args[role]}"
 
 
@@ -67,21 +54,17 @@ def paths(value: exp.Expr | None) -> list[str]:
 
 
 def declared_columns(target: exp.Expr) -> Columns:
-    entries = target.expressions if isinstance(target, exp.Schema) else []
-    named = (entry for entry in entries if isinstance(entry, exp.ColumnDef | exp.Identifier | exp.Column))
-    return {entry.name: entry.args.get("kind") for entry in named}
+    return {entry.name: entry.args.get("kind") for entry in columns_after(target) if isinstance(entry, _COLUMNS)}
 
 
 def partitioned_by(create: exp.Expr) -> tuple[str, ...]:
     """Only plain columns, since a partition by `days(at)` is not named after the values of `at`."""
-    clauses = (each.this for each in properties(create) if isinstance(each, exp.PartitionedByProperty))
-    keys = (
-        key for each in clauses for key in (each.expressions if isinstance(each, exp.Schema | exp.Tuple) else [each])
-    )
-    return tuple(key.name.lower() for key in keys if isinstance(key, exp.ColumnDef | exp.Identifier | exp.Column))
+    clauses = (each.this for each in properties(create, exp.PartitionedByProperty))
+    keys = (key for each in clauses for key in columns_after(each) or members_of(each))
+    return tuple(key.name.lower() for key in keys if isinstance(key, _COLUMNS))
 
 
 def location_of(create: exp.Expr) -> Name | None:
-    given = (each.this for each in properties(create) if isinstance(each, exp.LocationProperty))
-    found = [*paths(next(given, None)), *paths(option(create, "path", "location", "external_location"))]
+    stated = next((each.this for each in properties(create, exp.LocationProperty)), None)
+    found = [*paths(stated), *paths(option(create, "path", "location", "external_location"))]
     return at_location(found[0]).name if found and "/" in found[0] and not has_placeholder(found[0]) else None

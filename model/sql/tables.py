@@ -132,11 +132,6 @@ class Tables:
                 self.temporary[name] = rows.behind(f"a view, after a write to {table.name}")
 
 
-def table_in(target: exp.Expr) -> exp.Expr:
-    table: exp.Expr = target.this if isinstance(target, exp.Schema) else target
-    return table
-
-
 def is_named(node: exp.Expr) -> bool:
     return isinstance(node, exp.Table) and isinstance(
         node.this, exp.Identifier | exp.Parameter | exp.Placeholder | exp.Dot

@@ -9,11 +9,11 @@ from model.plan import algebra as plan
 from model.plan.algebra import NULL, marker
 from model.sql.changes import change_of, dynamic_partition, kind_of, static_partition
 from model.sql.effects import Effect, Reader, Rule
-from model.sql.expressions import left_over
 from model.sql.rows import inserted, merged, targets_of, updated, with_options
-from model.sql.scope import Field, FromItem, Rest, Row, Rows, Scope, stacked
+from model.sql.scope import Field, FromItem, Rest, Rows, Scope, one_row, stacked
 from model.sql.storage import declared_columns, option, paths
-from model.sql.tables import NotFollowedError, at_location, table_in
+from model.sql.syntax import entries, left_over, table_in
+from model.sql.tables import NotFollowedError, at_location
 
 # In these, an UPDATE or DELETE of a CTE changes the table that it selects from.
 _EDITS_CTES = frozenset({"fabric", "tsql"})
@@ -22,18 +22,17 @@ _EDITS_CTES = frozenset({"fabric", "tsql"})
 def _insert(insert: exp.Expr, reader: Reader, scope: Scope, rows: Rows | None = None) -> Iterator[Effect]:
     rows, table = rows or _rows_for(insert, reader, scope), table_in(insert.this)
     if isinstance(table, exp.Directory):
-        rows = rows.behind(f"{table.sql()} {insert.args.get('stored')}", marker("", *rows.row.values))
+        rows = rows.reshaped(f"{table.sql()} {insert.args.get('stored')}")
         yield reader.effect(at_location(table.name), rows, change_of(insert), "insert")
     else:
         rows = inserted(insert, rows, reader.schema(table), reader.queries, scope)
-        yield from _change(
-            table, with_options(insert, rows, reader.present(table), reader.queries, scope), insert, reader
-        )
+        rows = with_options(insert, rows, reader.present(table), reader.queries, scope)
+        yield from _change(table, rows, insert, reader)
 
 
 def _rows_for(insert: exp.Expr, reader: Reader, scope: Scope) -> Rows:
     query = insert.expression or insert.args.get("source")
-    return reader.queries.read(query, scope) if query else Rows(plan.OneRow())
+    return reader.queries.read(query, scope) if query else one_row()
 
 
 def _insert_many(tree: exp.Expr, reader: Reader, outer: Scope) -> Iterator[Effect]:
@@ -54,8 +53,8 @@ def _insert_many(tree: exp.Expr, reader: Reader, outer: Scope) -> Iterator[Effec
 def _chosen(tree: exp.Expr, place: int, rows: Rows, reader: Reader, scope: Scope) -> Rows:
     """Under FIRST, and in an ELSE, the conditions of the earlier branches choose the rows too."""
     branches, kind = tree.expressions[: place + 1], tree.text("kind").upper()
-    given = (each.expression or exp.Boolean(this=bool(each.args.get("else_"))) for each in branches)
-    tests = [reader.expressions.value(test, scope) for test in given]
+    conditions = (each.expression or exp.Boolean(this=bool(each.args.get("else_"))) for each in branches)
+    tests = reader.expressions.values(conditions, scope)
     return rows.behind(f"INSERT {kind}", *(tests if kind == "FIRST" or not branches[-1].expression else tests[-1:]))
 
 
@@ -69,7 +68,7 @@ def _update(tree: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
 
 def _behind_cte(target: exp.Expr, rows: Rows, reader: Reader, scope: Scope) -> tuple[exp.Expr, Rows]:
     """The table, and the assignments under its own column names."""
-    ctes, name = target.root().args["with_"].expressions, target.name.lower()
+    ctes, name = entries(target.root(), "with_"), target.name.lower()
     tables = [table for cte in ctes if cte.alias.lower() == name for table in cte.find_all(exp.Table)]
     if len(tables) != 1 or tables[0].name.lower() in scope.ctes:
         raise NotFollowedError("the table behind its CTE cannot be told")
@@ -89,23 +88,21 @@ def _truncate(tree: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
     for table in tree.expressions:
         others = reader.expressions.others(tree, scope, "expressions", "exists")
         others += reader.expressions.others(table, scope, "this", "db", "catalog")
-        yield from _change(table, Rows(plan.OneRow()).behind("TRUNCATE", marker("", *others)), tree, reader)
+        yield from _change(table, one_row().behind("TRUNCATE", marker("", *others)), tree, reader)
 
 
 def _copy(tree: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
     """COPY, LOAD DATA and EXPORT DATA, between tables and files. All their options count."""
-    given = tree.args.get("inpath") or option(tree, "uri", "uris")
-    files = tree.args["files"] if isinstance(tree, exp.Copy) else [*map(exp.Literal.string, paths(given))]
+    named = tree.args.get("inpath") or option(tree, "uri", "uris")
+    files = tree.args["files"] if isinstance(tree, exp.Copy) else [*map(exp.Literal.string, paths(named))]
     if not files:
         raise NotFollowedError("its files are not known")
     is_load = tree.args.get("kind") or isinstance(tree, exp.LoadData)
     target, origins = (tree.this, files) if is_load else (files[0], [tree.this])
     sides = [_copied(origin, reader, scope) for origin in origins]
     rows = stacked("union", sides, by_name=True, all=True) if sides[1:] else sides[0]
-    options = [role for role in left_over(tree, "this", "credentials") if role != "files" or given]
-    rows = rows.behind(
-        repr([tree.args[role] for role in options]), marker("", rows.row.record), written=reader.parsed.text
-    )
+    options = [tree.args[role] for role in left_over(tree, "this", "credentials") if role != "files" or named]
+    rows = rows.behind(repr(options), marker("", rows.row.record), written=reader.parsed.text)
     if (place := reader.tables.files(target)) or isinstance(target, exp.Identifier):  # The latter is STDOUT.
         rows = rows.behind(target.name)  # All the folders of a stage are one dataset.
         yield reader.effect(place, rows, "unknown", "insert" if place else "select")
@@ -122,7 +119,7 @@ def _copied(origin: exp.Expr, reader: Reader, scope: Scope) -> Rows:
     if isinstance(origin, exp.Identifier):
         if origin.name.upper() != "STDIN":
             raise NotFollowedError(f"what {origin.name[:60]} reads is not known")
-        return Rows(plan.OneRow(), Row((Rest(NULL),)))
+        return one_row(Rest(NULL))
     rows, listed = reader.queries.read(table_in(origin), scope), declared_columns(origin)
     return rows.under(map(rows.row.column, listed)) if listed else rows
 
