@@ -1,15 +1,19 @@
 """Finds a model's SELECT in the statements that dbt ran for it.
 
-In its structured-logs mode, dbt-ol sends no SQL with a model, only a child run for each statement. Adapters wrap the
-SELECT in DDL that SQLGlot often cannot parse, so it is cut out by its tokens.
+In its structured-logs mode, dbt-ol sends no SQL with a model, only a child run for each statement. The SQL front end
+finds the statements, but the SELECT is cut out by its tokens and does not come from a plan: it must stay as it was
+written, and be found also where SQLGlot cannot parse it or the DDL that an adapter puts around it.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from model.errors import InvalidError
+
+if TYPE_CHECKING:
+    from sqlglot.tokenizer_core import Token
 
 _VERBS = ("create", "merge", "insert")  # Hooks tend to insert, so an earlier verb is the better witness.
 _MAY_BUILD = re.compile(r"\b(?:create|merge|insert)\b", re.IGNORECASE)
@@ -41,27 +45,23 @@ def model_select(statements: Iterable[str], alias: str, dialect: str | None) -> 
 
 def _builds(script: str, alias: str, dialect: str | None) -> Iterator[tuple[str, str]]:
     """The verb and the SELECT of each statement that fills the model's table, or a scratch table, from elsewhere."""
-    script = _EXECUTED.sub(lambda match: ";" + match[1].replace("''", "'") + ";", script)
-    for is_separator, group in groupby(_words(script, dialect), lambda word: word.text == ";"):
-        words = list(group)
-        if is_separator or (verb := words[0].text) not in _VERBS:
-            continue
-        target, rest = _target(words)
-        query = _unwrapped(_query(verb, rest))
-        if query and (target == alias or _SCRATCH.search(target)) and not _reads_scratch(query):
-            yield verb, script[query[0].start : query[-1].end]
-
-
-def _words(script: str, dialect: str | None) -> list[_Word]:
-    from sqlglot import Dialect
-
+    from model.sql.blocks import Splitter
+    from model.sql.lexing import Lexed
     from model.sql.parsing import dialect_named, explaining_failures
 
-    try:
-        with explaining_failures():
-            tokens = Dialect.get_or_raise(dialect_named(dialect)).tokenize(script)
-    except InvalidError:
-        return []
+    script = _EXECUTED.sub(lambda match: ";" + match[1].replace("''", "'") + ";", script)
+    pieces = []
+    with suppress(InvalidError), explaining_failures():
+        pieces = list(Splitter(Lexed(script, dialect_named(dialect))).pieces())
+    for piece in pieces:
+        if (verb := piece.tokens[0].text.lower()) in _VERBS and not piece.surroundings.is_stored:
+            target, rest = _target(_words(piece.tokens))
+            query = _unwrapped(_query(verb, rest))
+            if query and (target == alias or _SCRATCH.search(target)) and not _reads_scratch(query):
+                yield verb, piece.source.text[query[0].start : query[-1].end]
+
+
+def _words(tokens: "list[Token]") -> list[_Word]:
     levels: list[list[_Word]] = [[]]
     for token in tokens:
         kind = token.token_type.name

@@ -35,6 +35,9 @@ SELECT = "with a as (select 'x;)' as x from db.raw.t) select * from a"
             "postgres",
             ["create temporary table ord__dbt_tmp1 as ({})", "insert into s.orders (x) (select x from ord__dbt_tmp1)"],
         ),
+        # In a block, and where statements need no semicolons.
+        ("bigquery", ["begin\ncreate or replace table `db`.`s`.`orders` as ({}); end"]),
+        ("sqlserver", ["use [db]\ncreate view s.orders__dbt_tmp as {}\ngrant select on s.orders to bi"]),
         # Hooks before and after.
         (
             "postgres",
