@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import networkx as nx
-
 from model import deadline
 from model.datasets.mapping import UNNAMED, Reason
 from model.datasets.names import Name
@@ -29,6 +27,8 @@ class Shape:
     """The graph of tables. A table that updates itself is no cycle, so such edges are left out."""
 
     def __init__(self, view: View, datasets: Sequence[Name]) -> None:
+        import networkx as nx  # It would be a tenth of every start.
+
         self.graph: nx.DiGraph[Name] = nx.DiGraph()
         self.graph.add_nodes_from(datasets)
         self.graph.add_edges_from(
@@ -36,15 +36,16 @@ class Shape:
         )
         self._groups = nx.condensation(self.graph)
         self._group_of: dict[Name, int] = self._groups.graph["mapping"]
+        self._last_first: list[int] = list(nx.topological_sort(self._groups))[::-1]
 
     def cycles(self) -> list[list[Name]]:
-        return sorted(sorted(group) for group in nx.strongly_connected_components(self.graph) if len(group) > 1)
+        return sorted(sorted(group) for _, group in self._groups.nodes("members") if len(group) > 1)
 
     def below(self) -> dict[Name, int]:
         """For each dataset, itself and all that it reaches, as a bit per dataset."""
         bit = {name: 1 << place for place, name in enumerate(self.graph)}
         below: dict[int, int] = {}
-        for group in reversed(list(nx.topological_sort(self._groups))):
+        for group in self._last_first:
             below[group] = sum(bit[name] for name in self._groups.nodes[group]["members"])
             for later in self._groups.successors(group):
                 below[group] |= below[later]
@@ -52,6 +53,8 @@ class Shape:
 
     def implied(self) -> Iterator[tuple[Name, Name, list[Name]]]:
         """Edges whose ends a longer path joins too, with that path."""
+        from networkx import shortest_path
+
         below = self.below()
         for source, target in sorted(self.graph.edges):
             deadline.check()
@@ -62,7 +65,7 @@ class Shape:
                     and self._group_of[detour] not in apart
                     and below[detour] & below[target] == below[target]
                 ):
-                    yield source, target, [source, *nx.shortest_path(self.graph, detour, target)]
+                    yield source, target, [source, *shortest_path(self.graph, detour, target)]
                     break
 
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-import networkx as nx
-
 from model.runs.taint import Spread
 from model.runs.writes import Write
 
@@ -26,6 +24,8 @@ def to_redo(spread: Spread, sources: Sources) -> list[Write]:
 
 def in_dependency_order(needed: list[Write], spread: Spread, sources: Sources) -> list[int]:
     """Each job after those that feed it. Where that does not decide, as on a cycle, the earlier write is first."""
+    import networkx as nx  # It would be a tenth of every start.
+
     place = {job: n for n, job in enumerate(dict.fromkeys(write.job for write in needed if write.job is not None))}
     graph: nx.DiGraph[tuple[str, int]] = nx.DiGraph()
     for job, dataset, feeding in dict.fromkeys((w.job, w.dataset, tuple(sources(w))) for w in spread.spoiled):
