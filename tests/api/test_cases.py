@@ -5,6 +5,9 @@ import pytest
 from tests.support.cases import CASES
 from tests.support.cases.story import ORDERS, call, faults_of, told_in_every_order
 
+# The plain tests put the same cases to the projector alone.
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def told(collector):

@@ -14,6 +14,8 @@ from tests.support.histories.questions import faults_in
 from tests.support.histories.strategies import LAST_MINUTE, drawn
 from tests.support.neo4j import differences
 
+pytestmark = pytest.mark.slow
+
 
 class Round(NamedTuple):
     number: int
@@ -21,13 +23,7 @@ class Round(NamedTuple):
     batches: int
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param(Round(0, 20, 6), id="small"),
-        pytest.param(Round(1, 80, 10), id="large", marks=pytest.mark.slow),
-    ],
-)
+@pytest.fixture(scope="module", params=[Round(0, 20, 6), Round(1, 80, 10)], ids=["small", "large"])
 def round_(request):
     return request.param
 

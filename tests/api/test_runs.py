@@ -42,6 +42,7 @@ def test_an_unknown_external_id_finds_nothing(platform):
     assert platform.get("/runs", externalId="local-1")["items"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [3, MOST_KINDS + 5])
 def test_many_children_give_the_answers_that_looking_at_each_would(collector, kinds):
     s, count = Story(), MANY_CHILDREN + 100

@@ -12,6 +12,8 @@ from tests.support.cases.story import EPOCH, Story
 from tests.support.collector import eventually
 from tests.support.dbt import recorded
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def receiver():

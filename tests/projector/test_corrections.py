@@ -1,6 +1,5 @@
 """`void` must leave the graph of a history without the run, `same` that of an alias, and an undo no trace."""
 
-import os
 import random
 from dataclasses import replace
 
@@ -10,8 +9,9 @@ from tests.support.histories.arrivals import in_disorder
 from tests.support.histories.strategies import invent
 from tests.support.histories.telling import Telling
 from tests.support.projector import Projected
+from tests.support.seeds import seeds
 
-NUMBERS = range(int(os.environ.get("HISTORIES", 100)) // 5)
+NUMBERS = seeds("HISTORIES", 20)
 
 
 def told(folder, history, **conventions):

@@ -3,7 +3,6 @@
 We hold the token, and they are the other team. INTRUSIONS=2000 tries more random events.
 """
 
-import os
 import random
 from typing import NamedTuple
 
@@ -17,8 +16,9 @@ from collector.queries.context import QueryContext
 from model.datasets.names import Name
 from tests.support.cases.story import Story, facets
 from tests.support.projector import Projected
+from tests.support.seeds import seeds
 
-INTRUSIONS, TOGETHER = int(os.environ.get("INTRUSIONS", 150)), 30
+TOGETHER = 30
 
 DB, LAKE, CATALOG, JOBS = THEIRS = ("postgres://theirs:5432", "s3://theirs", "hive://theirs:9083", "theirs")
 OUR_DB, OUR_LAKE, OUR_CATALOG, OUR_JOBS, _ = OURS = (*(n.replace("theirs", "ours") for n in THEIRS), "dbfs")
@@ -321,7 +321,7 @@ def test_a_known_way(way, alone, tmp_path):
     assert alone.changes_in(before) == {}
 
 
-@pytest.mark.parametrize("first", range(0, INTRUSIONS, TOGETHER))
+@pytest.mark.parametrize("first", seeds("INTRUSIONS", 150, TOGETHER))
 def test_random_events_in_any_order(first, alone, tmp_path):
     s, projected = Team(), Projected(tmp_path)
     for number in range(first, first + TOGETHER):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from benchmarks.lakehouse import Lakehouse
 from collector.projector import projector
 from collector.projector.projector import STEP_ROWS_BYTES
@@ -17,6 +19,7 @@ def days(first, count):
     return [json.loads(body) for bodies in LAKE.applications(range(first, first + count)) for body in bodies]
 
 
+@pytest.mark.slow
 def test_new_tables_come_in_small_steps_and_repeated_runs_in_large_ones(tmp_path):
     projected = Projected(tmp_path)
     # One light event must not open the way for a step of all the new tables at once.

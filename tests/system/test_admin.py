@@ -16,6 +16,8 @@ from tests.support.collector import Collector, upriver
 from tests.support.neo4j import differences
 from tests.support.recordings import file_of
 
+pytestmark = pytest.mark.slow
+
 FIRST_FORMAT = Path(__file__).parents[1] / "data" / "stores" / "format-1"
 
 
@@ -57,7 +59,6 @@ def test_rebuild_applies_changed_settings_to_all_history(start_collector, tmp_pa
     assert edges(collector, s.ref("y")) == ["x > y by other"]
 
 
-@pytest.mark.slow
 def test_a_backup_and_an_export_both_give_the_same_graph(start_collector, cypher, tmp_path):
     first = start_collector()
     assert first.run("import", file_of("shop")).stdout == "72 new events, 0 stored already, 0 not taken\n"
@@ -144,7 +145,6 @@ def test_a_store_of_the_first_format_opens_whole(start_collector, tmp_path):
     assert again["summary"]["duplicates"] == again["summary"]["received"]
 
 
-@pytest.mark.slow
 def test_a_newer_format_is_refused_and_an_older_graph_rebuilt(start_collector, cypher):
     s = Story()
     s.run("r", "load", 0, ["raw"], ["clean"])
@@ -173,7 +173,6 @@ def test_a_newer_format_is_refused_and_an_older_graph_rebuilt(start_collector, c
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-@pytest.mark.slow
 def test_tls_json_logs_and_the_query_time_limit(start_collector, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
@@ -188,7 +187,6 @@ def test_tls_json_logs_and_the_query_time_limit(start_collector, tmp_path):
     assert [json.loads(line)["level"] for line in collector.log.splitlines()] == ["info"]
 
 
-@pytest.mark.slow
 def test_a_start_with_another_naming_setting_rebuilds(start_collector):
     s, collector = Story(), start_collector()
     s.run("r", "load", 0, ["raw"], [("s3://lake", "events/2026/03/01")])
@@ -222,7 +220,6 @@ def test_doctor(start_collector, tmp_path):
     assert (clash.returncode, "--port" in clash.stdout) == (1, True)
 
 
-@pytest.mark.slow
 def test_commands_start_a_collector_for_a_folder_that_has_none(tmp_path):
     assert upriver("import", file_of("typed"), "--data", tmp_path / "data").returncode == 0
     with Collector(tmp_path / "data") as collector:

@@ -211,6 +211,7 @@ def test_a_new_column_matters_to_a_reader_that_takes_them_all():
     assert differences(warehouse.check("ALTER TABLE customers ADD phone text")) == ["t rows"]
 
 
+@pytest.mark.slow
 def test_long_generated_sql_is_compared():
     unions = " UNION ALL ".join(f"SELECT id FROM orders WHERE amount = {n}" for n in range(300))
     chain = ", ".join(f"c{n + 1} AS (SELECT id + id AS id FROM c{n})" for n in range(200))

@@ -135,14 +135,14 @@ def changes(fixture):
                     yield node, argument, how, value
 
 
-@pytest.mark.parametrize("everywhere", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["once", "everywhere"])
-def test_a_changed_argument_is_noticed(everywhere):
+@pytest.mark.slow
+def test_a_changed_argument_is_noticed():
     """An argument that is not there is set in just the first place that can take it."""
     seen, tried, missed = set(), 0, []
     for fixture in quiet_fixtures():
         for node, argument, how, value in changes(fixture):
             name = name_of(node, argument)
-            if (name, how) not in seen or (everywhere and node.args.get(argument)):
+            if (name, how) not in seen or node.args.get(argument):
                 seen.add((name, how))
                 tried += bool(sql := fixture.with_value(node, argument, value))
                 if sql and not (fixture.is_noticed(sql) or fixture.is_unused(node)):
