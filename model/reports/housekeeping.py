@@ -39,7 +39,8 @@ class Shape:
         self._last_first: list[int] = list(nx.topological_sort(self._groups))[::-1]
 
     def cycles(self) -> list[list[Name]]:
-        return sorted(sorted(group) for _, group in self._groups.nodes("members") if len(group) > 1)
+        groups = (self._groups.nodes[group]["members"] for group in self._last_first)
+        return sorted(sorted(group) for group in groups if len(group) > 1)
 
     def below(self) -> dict[Name, int]:
         """For each dataset, itself and all that it reaches, as a bit per dataset."""
