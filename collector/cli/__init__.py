@@ -15,11 +15,13 @@ from collector.cli import (
     doctor,
     edits,
     graph_diff,
+    history,
     impact,
     lineage,
     lists,
     mcp,
     runs,
+    scan,
     serve,
     spark,
     sql,
@@ -60,6 +62,7 @@ app.command()(serve.serve)
 app.command("import")(transfer.import_files)
 for command in (
     transfer.export,
+    *(scan.scan, history.history),
     mcp.mcp,
     spark.spark_settings,
     *(lineage.upstream, lineage.downstream, graph_diff.changes, impact.impact, check.check, sql.sql),

@@ -95,6 +95,16 @@ class Source:
         return entries([findings.as_event({"job": job}, time)])
 
 
+def known_tables(client: Client, namespace: str) -> Iterator[str]:
+    """Under every name that they have in a namespace, but for those that were dropped."""
+    page: Json = {"next": None}
+    while page := client.get("/datasets", namespace=namespace, limit=1000, cursor=page["next"]):
+        names = (name for item in page["items"] if not item["dropped"] for name in (item, *item["aliases"]))
+        yield from (name["name"] for name in names if name["namespace"] == namespace)
+        if not page["next"]:
+            return
+
+
 def entries(events: Iterable[Json]) -> Iterator[Entry]:
     for event in events:
         yield Entry((event.get("job") or event["dataset"])["name"], "event", msgspec.json.encode(event))

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from model.events.facets import Facet
 
-FINDING_FACET, USE_FACET = "upriver_finding", "upriver_use"
+FINDING_FACET, SPELLINGS_FACET, USE_FACET = "upriver_finding", "upriver_spellings", "upriver_use"
 
 
 class StatedUse(Struct, frozen=True, omit_defaults=True):
@@ -30,6 +30,12 @@ def stated_use(facets: dict[str, Facet]) -> StatedUse | None:
         return msgspec.json.decode(facet.raw, type=StatedUse)
     except msgspec.ValidationError:
         return None
+
+
+def spellings(facets: dict[str, Facet]) -> list[str]:
+    """Names that mean a table in one job's SQL alone, as those of its partitions do."""
+    names = facet.at("names") if (facet := facets.get(SPELLINGS_FACET)) else None
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
 def says_gone(finding: bytes) -> bool:

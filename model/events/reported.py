@@ -10,6 +10,7 @@ from model.datasets.names import Name, plain
 from model.datasets.partitions import Selection
 from model.events.event import Kind, Rank
 from model.events.facets import Facet, value_of
+from model.events.findings import spellings
 
 
 @dataclass(slots=True)
@@ -30,6 +31,7 @@ class Usage:
 
     def table(self, name: Name) -> Table:
         links = {plain(link.as_name()) for link in self.value("symlinks") or ()}
+        links.update(Name(name.namespace, spelling) for spelling in spellings(self.facets))
         return Table(name, tuple(sorted(links - {name})), tuple(field.name for field in self.value("schema") or ()))
 
     def selection(self) -> Selection | None:

@@ -24,6 +24,7 @@ def _is_numbered_statement(run: ReportedRun) -> bool:
 
 
 _ONE_RUN_PER_QUERY = Quirks(made_up_name=lambda run: True)
+_FOLDED_QUERIES = _ONE_RUN_PER_QUERY._replace(omits_changed_tables=False, masked_sql=True)
 ORDINARY = Quirks(made_up_name=_is_numbered_statement)
 # By `integration`, as the `jobType` facet gives it.
 QUIRKS = {
@@ -31,8 +32,8 @@ QUIRKS = {
     "DBT": Quirks(
         mode=dbt.write_mode, code=dbt.node_id, lacks_code=dbt.lacks_code, omits_changed_tables=False, reads_count=False
     ),
-    "HISTORY": _ONE_RUN_PER_QUERY,
-    "PG_STAT_STATEMENTS": _ONE_RUN_PER_QUERY._replace(omits_changed_tables=False),
+    "HISTORY": _FOLDED_QUERIES,
+    "PG_STAT_STATEMENTS": _FOLDED_QUERIES,
     "HIVE": _ONE_RUN_PER_QUERY,
     "SPARK": Quirks(
         mode=lambda run, usage: "append" if run.kind == "run" else None, variant=_notebook, partial_sql=True

@@ -26,6 +26,8 @@ class Quirks(NamedTuple):
     restarts: bool = False
     # Its SQL may be just one step of what the run did, on temporary views that it does not define.
     partial_sql: bool = False
+    # Its SQL has lost its literals, and so does not tell which partitions it concerns.
+    masked_sql: bool = False
     # Its column lineage has no transformations, yet comes from the engine and sees through views. SQL adds to it.
     exact_lineage: bool = False
     # The `dataset` list of its column lineage holds every column that was read, not just those that choose rows.

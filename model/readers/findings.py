@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
 
 from model.datasets.names import Name, key_of
-from model.events.findings import FINDING_FACET, USE_FACET, StatedUse
-from model.sql.events import stable_run_id
+from model.events.findings import FINDING_FACET, SPELLINGS_FACET, USE_FACET, StatedUse
 from model.times import rfc3339
 
 Json = dict[str, Any]
+# The names of the partitions and shards by which some SQL means each table.
+Spellings = Mapping[Name, list[str]]
 PRODUCER = "urn:upriver:readers"
 _SPEC = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs"
 
@@ -28,12 +30,18 @@ def job(name: Name, integration: str, kind: str, **facets: Json | None) -> Json:
     return dataset(name, jobType=facet(processingType="BATCH", integration=integration, jobType=kind), **facets)
 
 
-def inputs(uses: Mapping[Name, StatedUse | None]) -> list[Json]:
+def inputs(uses: Mapping[Name, StatedUse | None], spellings: Spellings | None = None) -> list[Json]:
     """Where no use is stated, the job's SQL tells it."""
-    return [
-        dataset(table) | ({"inputFacets": {USE_FACET: facet(**msgspec.to_builtins(use))}} if use else {})
-        for table, use in sorted(uses.items())
-    ]
+    stated = {table: {USE_FACET: facet(**msgspec.to_builtins(use))} if use else {} for table, use in uses.items()}
+    return [dataset(table) | {"inputFacets": stated[table] | _spelled(table, spellings)} for table in sorted(uses)]
+
+
+def outputs(facets: Mapping[Name, Json], spellings: Spellings) -> list[Json]:
+    return [dataset(table, **facets[table]) | {"outputFacets": _spelled(table, spellings)} for table in sorted(facets)]
+
+
+def _spelled(table: Name, spellings: Spellings | None) -> Json:
+    return {SPELLINGS_FACET: facet(names=names)} if spellings and (names := spellings.get(table)) else {}
 
 
 def view(name: Name, integration: str, sql: str, dialect: str | None, uses: Mapping[Name, StatedUse | None]) -> Json:
@@ -79,6 +87,6 @@ def as_event(finding: Json, time: int) -> Json:
     kind = "RunEvent" if "run" in finding else "JobEvent" if "job" in finding else "DatasetEvent"
     event = finding | {"eventTime": rfc3339(time), "producer": PRODUCER, "schemaURL": f"{_SPEC}/{kind}"}
     if "run" in finding:
-        run_id = stable_run_id(finding["job"]["namespace"], finding["job"]["name"], time)
+        run_id = str(uuid5(NAMESPACE_URL, ascii((finding["job"]["namespace"], finding["job"]["name"], time))))
         event |= {"eventType": "COMPLETE", "run": finding["run"] | {"runId": run_id}}
     return event
