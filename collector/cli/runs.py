@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 import typer
 
+from collector.cli.check import print_doubts
 from collector.cli.client import DEFAULT_URL, Client, Csv, Environment, InJobNamespace, Json, Secret, Url, print_raw
 from collector.cli.lineage import Drawing, print_edge_changes, print_graph
 from collector.cli.lists import print_page, run_row, with_plain_mode
@@ -195,7 +196,8 @@ def taint(
         say()
         say("Possibly: the events do not show what a later write replaced. Once you know that one is clean:")
         say(f"  upriver edit repaired {unquote(path.rpartition('/')[2])} DATASET [--partition PARTITION]")
-    if not (answer["datasets"] or answer["presumedClean"]):
+    print_doubts(answer["doubts"])
+    if not (answer["datasets"] or answer["presumedClean"] or answer["doubts"]):
         say("Nothing is still spoiled" + " in production" * ("leftOut" in answer) + ".")
     if "leftOut" in answer:
         note(left_out_text(answer["leftOut"]))

@@ -8,6 +8,7 @@ from collector.projector.state.records import DatasetRecord, JobRecord
 from collector.projector.state.store import ProjectorState
 from graph.schema import Described, Details, JobSummary
 from graph.write.changes import Changes
+from model.datasets.mapping import UNNAMED_SOURCE
 from model.datasets.names import key_of, name_key
 from model.datasets.schemas import members
 from model.events.facets import JobType
@@ -48,6 +49,7 @@ class Nodes:
     def _is_in_use(self, record: DatasetRecord) -> bool:
         name, identities = record.name, self._identities
         used = record.mappings or name in self._descriptions.named_by_edits or identities.is_reported(name)
+        used = used or (name == UNNAMED_SOURCE and bool(record.environments))
         return bool(used) and identities.resolve(name) == name
 
     def _note_use(self, kind: str, record: DatasetRecord | JobRecord, in_use: bool) -> bool:

@@ -16,6 +16,7 @@ from collector.config.settings import FORGET_USES_AFTER
 from collector.journal import format
 from collector.journal.reader import JournalReader, edit_in
 from collector.projector.state import store
+from collector.queries.lookalikes import lookalikes_of
 from graph.database import Database
 from graph.read.catalog import Catalog
 from graph.read.directory import Directory
@@ -94,8 +95,12 @@ class QueryContext:
     def directory(self) -> Directory:
         return self.stores.directory.refreshed()
 
+    def alike(self, dataset: Name) -> dict[Name, tuple[Name, Name, str]]:
+        """Its lookalikes, whether or not the token may see them."""
+        return lookalikes_of(self.directory, self.stores.views, dataset)
+
     def lookalikes(self, dataset: Name) -> list[Lookalike]:
-        found = self.directory.lookalikes(dataset).items()
+        found = self.alike(dataset).items()
         return [
             {**ref(other), "reason": reason}
             for other, (*names, reason) in found

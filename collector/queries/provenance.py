@@ -6,6 +6,8 @@ from functools import cached_property
 
 from collector.queries.context import QueryContext, job_ref, slice_of
 from collector.queries.definitions import view_definitions
+from collector.queries.freshness import missing_events
+from collector.queries.taint_doubts import unseen_ways
 from graph.read.history import Past
 from model.datasets.mapping import UNNAMED, overlap
 from model.datasets.names import Name, name_key
@@ -84,7 +86,7 @@ def _read_by(past: Past, reads: list[Read]) -> Iterator[Write]:
 def taint(
     context: QueryContext, identifier: str, column: str | None, dataset: Name | None, *, everywhere: bool = False
 ) -> Taint:
-    run = context.run(identifier)
+    missing, run = missing_events(context, wait=False), context.run(identifier)
     only = name_key(context.dataset(dataset).name) if dataset else None
     incident = Incident(context, run.id, column and column.lower(), only)
     if column is not None and not incident.stains:
@@ -98,6 +100,9 @@ def taint(
     answer = _described(
         context, incident, _without(spread, outside), [key for key in shown if key not in outside], summaries
     )
+    reached = {write.dataset for write in spread.spoiled}.union(shown) - outside
+    tables_reached = [summaries[key] for key in sorted(reached) if key in summaries]
+    answer["doubts"] = [*unseen_ways(context, tables_reached, [*incident.bad, *spread.runs], incident.since), *missing]
     if tables := outside.intersection([*spread.columns, *shown]):
         answer["leftOut"] = {
             "tables": len(tables),
@@ -126,7 +131,7 @@ class Incident:
     """A run wrote bad data. `possible` is all that this may have reached, and `certain` what it must have."""
 
     def __init__(self, context: QueryContext, run: str, column: str | None = None, dataset: int | None = None) -> None:
-        self._stores, self._bad = context.stores, set(context.stores.runs.with_descendants(run))
+        self._stores, self.bad = context.stores, set(context.stores.runs.with_descendants(run))
         writes = [write for write in self._bad_writes() if dataset in (None, write.dataset)]
         carrier = _Carrier(context)
         self._carry = None if column is None else carrier.carry
@@ -136,13 +141,13 @@ class Incident:
         self.since = min((write.effect for write in writes), default=FOREVER)
         self.views, self._run = view_definitions(self._stores, self.since), run
         self._past = taints.SeenThroughViews(self._stores.past, self.views, self._repairs)
-        self.possible = taints.spread(self._bad, self.stains, self._past, self._carry)
+        self.possible = taints.spread(self.bad, self.stains, self._past, self._carry)
 
     @cached_property
     def certain(self) -> taints.Spread:
         if not self.possible.in_doubt:
             return self.possible
-        return taints.spread(self._bad, self.stains, self._past, self._carry, surely=True)
+        return taints.spread(self.bad, self.stains, self._past, self._carry, surely=True)
 
     def views_showing(self, spread: taints.Spread) -> list[int]:
         """The views that show any of the bad data today."""
@@ -157,7 +162,7 @@ class Incident:
 
     def _bad_writes(self) -> list[Write]:
         # The inner half of a write takes effect as its outer half.
-        past, bad = self._stores.past, self._bad
+        past, bad = self._stores.past, self.bad
         halves = past.writes_of(bad)
         outer = {(write.part_of, write.dataset) for write in halves if write.part_of and write.part_of not in bad}
         halves += (w for w in past.writes_of({r for r, _ in outer if r}) if (w.run, w.dataset) in outer)
@@ -226,6 +231,7 @@ def _described(
         ],
         "rerunAsSpoiled": _named((w.job for w in spread.spoiled if (w.order, w.dataset) in redone), jobs),
         "exposures": _exposures([summaries[key] for key in keys if key in summaries]),
+        "doubts": [],
     }
 
 

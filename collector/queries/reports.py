@@ -107,7 +107,7 @@ def _tags(context: QueryContext, options: Options) -> Iterator[Row]:
 def _lookalikes(context: QueryContext, _: Options) -> Iterator[Row]:
     for listed in sorted(context.directory.datasets()):
         deadline.check()
-        for other, (name, other_name, reason) in context.directory.lookalikes(listed.name).items():
+        for other, (name, other_name, reason) in context.alike(listed.name).items():
             if listed.name < other and all(context.scope.allows(n.namespace) for n in (name, other_name)):
                 yield {
                     "datasets": [ref(listed.name), ref(other)],

@@ -60,7 +60,7 @@ def _readers(
 
 def _has_used_lookalike(context: QueryContext, view: View, uses: StoredUses, table: Name) -> bool:
     """Its readers may know it under another host name."""
-    others = (other for other in context.directory.lookalikes(table) if not view.leaves_out(other))
+    others = (other for other in context.alike(table) if not view.leaves_out(other))
     return any(view.readers(other) or view.summary(other).exposures or uses.of(other) for other in others)
 
 

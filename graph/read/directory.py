@@ -151,3 +151,8 @@ class Directory:
         with self._lock:
             listed = self._datasets.get(name_key(dataset))
             return self._lookalikes.of(dataset, listed.aliases if listed else ())
+
+    def namesakes(self, dataset: Name) -> dict[Name, tuple[Name, Name]]:
+        with self._lock:
+            listed = self._datasets.get(name_key(dataset))
+            return self._lookalikes.namesakes(dataset, listed.aliases if listed else ())

@@ -24,7 +24,7 @@ class Check(NamedTuple):
 
 _WRITE: LiteralString = """[w.effect, r.at, r.id, w.dataset, w.mapping, w.pending, w.mode, r.job, type(w),
     w.confirmed, w.counted, w.rows, w.bytes, r.streaming, w.version, w.partitions, w.overwritesPartitions, w.partOf,
-    w.variant, w.partitionedBy, w.mayReplace, w.form, r.commit]"""
+    w.variant, w.partitionedBy, w.mayReplace, w.form, r.commit, w.presumedWhole]"""
 _READ: LiteralString = f"""[r.id, e.dataset, r.at, {ENDED}, coalesce(r.streaming, false), e.version,
     e.partitions, e.limits]"""
 
@@ -113,6 +113,7 @@ def _write(row: list[Any]) -> Write:
         may_replace,
         form,
         commit,
+        presumed_whole,
     ) = rest
     return Write(
         effect,
@@ -138,6 +139,7 @@ def _write(row: list[Any]) -> Write:
         may_replace=may_replace,
         form=form,
         commit=commit,
+        presumed_whole=bool(presumed_whole),
     )
 
 

@@ -340,6 +340,7 @@ def _write_properties(write: Write) -> dict[str, Any]:
         partitions=write.partitions,
         overwritesPartitions=write.overwrites_partitions,
         mayReplace=write.may_replace,
+        presumedWhole=write.presumed_whole,
         partitionedBy=write.partitioned_by,
         form=write.form,
         partOf=write.part_of,

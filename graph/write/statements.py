@@ -124,7 +124,7 @@ _STATEMENTS: dict[str, LiteralString] = {
         CREATE (j)-[e:USES]->(d) SET e = row[2], e.lastSeen = datetime.fromepochmillis(row[3])
         WITH j, e, row UNWIND row[4] AS column MATCH (c:Column {key: column[0]})
         CREATE (j)-[:USES {key: e.key, environment: e.environment, lastSeen: datetime.fromepochmillis(column[1]),
-                           origin: column[2], lapsed: column[3]}]->(c)""",
+                           origin: column[2], lapsed: column[3], rounded: column[4]}]->(c)""",
     "dataset owners": """
         UNWIND $rows AS row MATCH (d:Dataset {key: row[0]})
         MERGE (o:Owner {key: row[1]}) ON CREATE SET o.name = row[2] CREATE (o)-[:OWNS]->(d)""",

@@ -11,7 +11,7 @@ from graph.schema import column_key
 from model.datasets.names import key_of, name_key
 from model.events.facets import Exposure
 from model.lineage.exposures import BY_HAND
-from model.lineage.uses import RecordedUse
+from model.lineage.uses import RecordedUse, is_rounded
 from model.lineage.views import DatasetSummary
 
 
@@ -24,12 +24,19 @@ def use_rows(key: int, dataset: int, uses: list[RecordedUse], nodes: dict[str, s
             "body": msgspec.json.encode(own).decode(),
             "origin": own[-1].origin,
             "lapsed": own[-1].lapsed or None,
+            "rounded": is_rounded(own[-1].seen) or None,
             "environment": own[-1].environment,
             "columns": sorted({nodes.get(column, column) for use in own for column in use.columns}),
             "possiblyAll": any(use.possibly_all is not None or use.hides_driver_reads for use in own),
         }
         columns = {
-            nodes[column]: (column_key(dataset, nodes[column]), seen // 1000, use.origin, use.lapsed or None)
+            nodes[column]: (
+                column_key(dataset, nodes[column]),
+                seen // 1000,
+                use.origin,
+                use.lapsed or None,
+                is_rounded(seen) or None,
+            )
             for use in own
             for column, seen in use.columns.items()
             if column in nodes

@@ -89,7 +89,7 @@ def _why_one_server(one: Server, other: Server) -> str | None:
 
 
 def _why_one_host(hosts: tuple[str, str], scheme: str) -> str | None:
-    """Two different host names are two servers, or else every staging table would look like production's."""
+    """By their names alone two hosts are two servers, or else every staging table would look like production's."""
     short, long = sorted(hosts, key=len)
     if short == long:
         return "one name lacks the port"
@@ -141,6 +141,16 @@ class Lookalikes:
                 if other != dataset:
                     found.setdefault(other, (name, other_name, reason))
         return dict(sorted(found.items()))
+
+    def namesakes(self, dataset: Name, aliases: Iterable[Name]) -> dict[Name, tuple[Name, Name]]:
+        """For each table of the same qualified name on another host of the same kind, the two names."""
+        found: dict[Name, tuple[Name, Name]] = {}
+        for name in (dataset, *aliases):
+            for server, parts, _ in (each for each in _readings(name) if len(each.parts) > 1 and each.server.hosts):
+                for (other_server, _), by_parts in self._names.get(parts[-1], {}).items():
+                    if other_server != server and other_server.scheme == server.scheme:
+                        found |= {other: (name, its) for its, other in sorted(by_parts.get(parts, {}).items())}
+        return {other: names for other, names in sorted(found.items()) if other != dataset}
 
     def _like(self, reading: _Parts) -> Iterator[tuple[Name, Name, str]]:
         server, parts, is_table = reading

@@ -34,6 +34,7 @@ class Reason(StrEnum):
     NOT_EXTRACTED = "extraction error"
     NO_SCHEMA = "columns not known"
     NOT_FOLLOWED = "statement not followed"
+    PUSHED_DOWN = "filter run by the source"
     TOO_LARGE = "SQL too large to follow"
 
 
@@ -41,6 +42,8 @@ class Reason(StrEnum):
 UNNAMED = "*"
 # As a gap's column: the choice of rows, where a filter or a join uses a column that could not be placed.
 ROWS = "(rows)"
+# As a use's table: one that Spark's listener left out, as it does when it cannot parse a JDBC query.
+UNNAMED_SOURCE = Name("upriver", "a source that no event names")
 
 
 class Flow(Struct, frozen=True, array_like=True):

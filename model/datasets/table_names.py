@@ -1,5 +1,6 @@
 """Which dataset a table name in SQL text means."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -14,6 +15,12 @@ _DEFAULT_SCHEMAS = {
     **dict.fromkeys(("trino", "presto", "bigquery"), ()),
     "duckdb": ("main",),
 }
+_READ = re.compile(r"""\b(?:from|join|using)\s+([\w."`\[\]]++)(?!\s*\()""", re.IGNORECASE)
+
+
+def seemingly_read(text: str) -> set[tuple[str, ...]]:
+    """For SQL that does not parse: the names that follow FROM, JOIN and USING, in their parts."""
+    return {tuple(re.sub(r'["`\[\]]', "", name).split(".")) for name in _READ.findall(text)}
 
 
 def dialect_of(declared: str | None, tables: Iterable[Table]) -> str | None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from model import sql
 from model.datasets.mapping import Flow, Table, distinct
 from model.datasets.names import Name, plain
-from model.datasets.table_names import dialect_of
+from model.datasets.table_names import dialect_of, seemingly_read
 from model.errors import InvalidError
 from model.events.column_lineage import Lineage
 
@@ -19,7 +19,7 @@ _WITHOUT_SCHEMAS = ("mysql:", "mariadb:", "clickhouse:", "oceanbase:", "teradata
 
 
 def tables_behind(name: Name) -> tuple[Name, ...]:
-    """Empty for a name that is no subquery, or one that cannot be understood."""
+    """Empty for a name that is no subquery. Of one that does not parse, they are what follows FROM and JOIN."""
     return query.sources if "(" in name.name and (query := _query(name)) else ()
 
 
@@ -44,7 +44,7 @@ def _behind(outer: Flow, query: sql.Statement) -> Iterator[Flow]:
                 stronger, source=inner.source, source_column=inner.source_column, column=outer.column, masked=masked
             )
     # The rest came through a `*`.
-    if wanted not in map(str.lower, query.columns) and len(query.sources) == 1:
+    if wanted not in map(str.lower, query.columns) and len(query.sources) == 1 and query.is_whole:
         yield replace(outer, source=query.sources[0])
 
 
@@ -59,6 +59,7 @@ def _query(name: Name) -> sql.Statement | None:
 
     try:
         statements = sql.analyse(match[2][1:-1], dialect_of(None, [Table(name)]), table)
-    except InvalidError:
-        return None
+    except InvalidError as error:
+        named = {table(parts).name for parts in seemingly_read(match[2])}
+        statements = [sql.Statement(None, "unknown", sources=tuple(sorted(named)), unfollowed=(str(error),))]
     return statements[0] if len(statements) == 1 and statements[0].sources else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from model.datasets.mapping import UNNAMED
+from model.datasets.mapping import UNNAMED, UNNAMED_SOURCE, Reason
 from model.datasets.names import Name, Node
 from model.events.facets import Exposure
 from model.lineage.exposures import doubt_about, identity, uses_column
@@ -27,6 +27,8 @@ from model.times import rfc3339
 
 EFFECTS: tuple[Effect, ...] = ("value", "masked", "influence")
 _VALUE, _MASKED, _INFLUENCE = range(3)
+_UNPLACED = "a filter or join uses a column whose table is not known"
+_PUSHED_DOWN = "its job leaves a query or its filters to the source; name their columns with `upriver edit add`"
 # The datasets that may be the same as one, each with the reason.
 Lookalikes = Callable[[Name], Sequence[tuple[Name, str]]]
 
@@ -98,7 +100,7 @@ class _Spread:
 
     def _through_readers(self, reached: Sequence[Reach]) -> Iterator[Reach]:
         """What a Spark application has read to its driver may steer whatever it writes afterwards."""
-        self._uses.load(tables := dict.fromkeys(reach.node[0] for reach in reached))
+        self._uses.load([*(tables := dict.fromkeys(reach.node[0] for reach in reached)), UNNAMED_SOURCE])
         self._view.load(use.into for table in tables for use in self._uses.of(table) if use.into)
         for table in tables:
             if date := self._uses.replaced_ahead(table):
@@ -155,9 +157,12 @@ class _Spread:
             self._doubt_gap(reach, (target, None), "no column lineage is known here")
         elif not is_fed and (why := next(filter(None, (write.may_miss_uses_of(source) for write in writes)), None)):
             self._doubt_gap(reach, (target, None), why)
-        if column is not None and any(write.hides_influence_of(source, column) for write in writes):
+        hidden = {write.hides_influence_of(source, column) for write in writes} - {None} if column else set()
+        if hidden and source in self._view.told_by_hand(target):
+            hidden.discard(Reason.PUSHED_DOWN)
+        if hidden:
             yield reach.on((target, None), table.job, _INFLUENCE, possible=True)
-            self._doubt_gap(reach, (target, None), "a filter or join uses a column whose table is not known")
+            self._doubt_gap(reach, (target, None), _PUSHED_DOWN if Reason.PUSHED_DOWN in hidden else _UNPLACED)
         for gap in gaps:
             if gap.may_come_from(source, column):
                 node = (target, None if gap.column == UNNAMED else summary.spelling(gap.column))

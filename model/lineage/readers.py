@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from model.datasets.names import Name, Node
+from model.datasets.mapping import UNNAMED_SOURCE
+from model.datasets.names import Name, Node, is_path
 from model.lineage.uses import ROUNDING, RecordedUse
-from model.lineage.views import Indexed, View, root_of
+from model.lineage.views import DatasetSummary, Indexed, View, root_of
 from model.output.lineage import DoubtKind
 from model.producers.spark import DRIVER_SETTING
 from model.times import FOREVER, rfc3339
@@ -30,7 +31,7 @@ class KnownUses(Protocol):
 
 
 class Reading(NamedTuple):
-    """It is sure unless it has a `doubt`. An `unseen` one is only what a Spark application may be hiding."""
+    """It is sure unless it has a `doubt`. An `unseen` one is only what the events of a Spark job may be hiding."""
 
     use: RecordedUse
     last_seen: int
@@ -58,6 +59,27 @@ def readings(view: View, uses: KnownUses, node: Node) -> Iterator[Reading]:
                 f"set and capture {DRIVER_SETTING}, as `upriver spark-settings` shows"
             )
             yield Reading(use, use.seen, ("gap", reason), unseen=True)
+    yield from unnamed_readings(view, uses, table)
+
+
+def unnamed_readings(view: View, uses: KnownUses, table: Name) -> Iterator[Reading]:
+    """The reads that no event names a table for, and that give columns like this one's."""
+    for use in uses.of(UNNAMED_SOURCE):
+        if use.into == table or not _may_give(view.summary(table), use.columns):
+            continue
+        if not (is_elsewhere(view, uses, use) or (use.into and view.told_by_hand(use.into))):
+            remedy = f"name the sources of {use.into.name} with `upriver edit add`" if use.into else "simplify it"
+            remedy = remedy if uses.may_name(use.job) else "ask its owner"
+            reason = f"{_called(uses, use.job)} has a query with columns like these, whose tables no event names"
+            yield Reading(use, use.seen, ("gap", f"{reason}; {remedy}"), unseen=True)
+
+
+def _may_give(table: DatasetSummary, columns: Collection[str]) -> bool:
+    """A database's query may join, compute and rename some of its columns. Files give just their own."""
+    stored, given = {column.lower() for column in table.columns}, {column.lower() for column in columns}
+    if any(map(is_path, (table.name, *table.aliases))):
+        return stored == given
+    return 2 * len(stored & given) > len(given)
 
 
 def is_elsewhere(view: View, uses: KnownUses, use: RecordedUse) -> bool:

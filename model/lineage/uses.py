@@ -79,6 +79,11 @@ class Seen(NamedTuple):
         return self
 
 
+def is_rounded(seen: int) -> bool:
+    """Whether the use may have been seen up to `ROUNDING` later."""
+    return not seen % ROUNDING
+
+
 def recorded_uses(table: Name, standing: Sequence[tuple[Footprint, Seen]]) -> list[RecordedUse]:
     """Needs that differ only in their columns become one use, which knows when it last needed each."""
     needs = [(f, need, seen) for f, seen in standing for need in f.needs if need.table == table]

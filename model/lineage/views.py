@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from model import deadline
-from model.datasets.mapping import ROWS, Flow, Gap, Mapping, Origin, joined
+from model.datasets.mapping import ROWS, Flow, Gap, Mapping, Origin, Reason, joined
 from model.datasets.names import Name, Node
 from model.datasets.schemas import Spelling
 from model.events.edits import Edit, Place
@@ -128,9 +128,10 @@ class Indexed:
         gaps = {gap.column.lower(): gap for gap in (*(Gap(c, reason) for c in columns), *self.mapping.gaps)}
         return [gap for gap in gaps.values() if gap.column != ROWS and (gap.partial or not self.explains(gap.column))]
 
-    def hides_influence_of(self, source: Name, column: str | None) -> bool:
-        """Whether a column of a source may choose its rows, although no flow says so."""
-        return source in self.sources and any(gap.may_come_from(source, column) for gap in self._row_gaps)
+    def hides_influence_of(self, source: Name, column: str | None) -> Reason | None:
+        """Why a column of a source may choose its rows, although no flow says so."""
+        gaps = self._row_gaps if source in self.sources else ()
+        return next((gap.reason for gap in gaps if gap.may_come_from(source, column)), None)
 
     @cached_property
     def _row_gaps(self) -> list[Gap]:
@@ -269,6 +270,11 @@ class View:
 
     def hides_edge(self, source: Name, target: Name) -> bool:
         return source in self._hidden_sources(target)
+
+    def told_by_hand(self, target: Name) -> set[Name]:
+        """The sources from which somebody has added an edge."""
+        self.load_summaries([target])
+        return {source.whole for source, _, _ in self._edits(target, "addEdge")}
 
     def _hidden_sources(self, target: Name) -> set[Name]:
         return {s.whole for s, t, _ in self._edits(target, "hideEdge") if s.column is None and t.column is None}

@@ -8,7 +8,7 @@ from model.datasets.conventions import Mode
 from model.output.answers import Change, Pair, Ref, RunItem
 from model.output.datasets import FormulaChange, Replaces, SchemaChange
 from model.output.failed_tests import FailedTest
-from model.output.lineage import ColumnEdge, LeftOut, SpoiledExposure
+from model.output.lineage import ColumnEdge, Doubt, LeftOut, SpoiledExposure
 from model.runs.reruns import Remedy
 
 
@@ -112,7 +112,8 @@ class Taint(TypedDict):
     """`rerun` has each job after those that feed it. `rerunAsSpoiled` has them as the bad data reached them.
 
     What is `possibly` so depends on partitions that the events do not show. A dataset is `presumedClean` if it was
-    written again, and the events do not show that this worked and replaced the bad rows.
+    written again, and the events do not show that this worked and replaced the bad rows. `doubts` says where the bad
+    data may have gone on unseen.
     """
 
     runs: list[TaintedRun]
@@ -121,6 +122,7 @@ class Taint(TypedDict):
     rerun: list[Rerun]
     rerunAsSpoiled: list[Ref]
     exposures: list[SpoiledExposure]
+    doubts: list[Doubt]
     leftOut: NotRequired[LeftOut]
     prunedBefore: NotRequired[str]
 

@@ -6,7 +6,7 @@ from model.events.facets import Facets
 from model.events.reported import ReportedRun
 
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
-_NAMED_DYNAMIC = re.compile(r"\.\w*(?:overwrite_partitions_dynamic|dynamic_partition_overwrite)")
+NAMED_DYNAMIC = re.compile(r"\.\w*(?:overwrite_partitions_dynamic|dynamic_partition_overwrite)")
 # Without it, the listener hides most of `collect`, `count` and `toPandas`.
 DRIVER_SETTING = "spark.openlineage.filter.allowedSparkNodes"
 # The listener sends no event for a plan that ends in one of these, unless the setting names it.
@@ -23,7 +23,7 @@ def shows_driver_reads(run: ReportedRun) -> bool | None:
 
 def is_named_dynamic(run: ReportedRun) -> bool:
     """Whether it is a dynamic overwrite of an Iceberg or a Delta table."""
-    return bool(run.job and _NAMED_DYNAMIC.search(run.job.name))
+    return bool(run.job and NAMED_DYNAMIC.search(run.job.name))
 
 
 def overwrite_mode_in(facets: Facets) -> tuple[str, ...]:

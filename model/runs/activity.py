@@ -19,7 +19,7 @@ from model.runs.clues import Clue
 from model.runs.context import RunContext
 from model.runs.derivation import Derivation, Output, united
 from model.runs.extent import form_of, settle_extent
-from model.runs.needs import Need, needs_beyond
+from model.runs.needs import Need, may_read_unlisted, needs_beyond
 from model.runs.owner import Owner, owner_of
 from model.runs.plan_lineage import function_clues
 from model.runs.run import Run
@@ -60,7 +60,7 @@ def interpret(run: Run, parent: Parent | None, context: RunContext, conventions:
     )
     activity.clues = function_clues(run, context, run.warnings)
     unlisted = not run.outputs and may_omit_output(run)
-    if not (run.inputs or run.outputs or run.declared or unlisted):
+    if not (run.inputs or run.outputs or run.declared or unlisted or may_read_unlisted(run)):
         activity.warnings = sorted(_warnings(run))
         return activity
 

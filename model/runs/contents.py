@@ -52,7 +52,21 @@ class History:
 
     @cached_property
     def last_wipe(self) -> int:
-        return max((index for index, write in enumerate(self.writes) if wipes(write)), default=-1)
+        proven = (index for index, write in enumerate(self.writes) if wipes(write) and not write.presumed_whole)
+        return max(proven, default=-1)
+
+    def is_presumed_gone(self, index: int) -> bool:
+        """Whether a write that is out of the contents is not proven to be."""
+        end, partitions = self.hidden_by(index), self.writes[index].partitions
+        if (hiding := self.writes[end]).presumed_whole and partitions:
+            return end > self.last_wipe and any(self._last_filled.get(part, -1) <= index for part in partitions)
+        return end > self.last_wipe and (hiding.mode == "unknown" or not hiding.confirmed or hiding.presumed_whole)
+
+    @cached_property
+    def _last_filled(self) -> dict[str, int]:
+        """An overwrite replaces the one partition that it fills, whatever else it does."""
+        overwrites = ((index, write) for index, write in enumerate(self.writes) if wipes(write))
+        return {write.partitions[0]: index for index, write in overwrites if len(write.partitions) == 1}
 
     def hidden_by(self, index: int) -> int:
         """The index of the write that took the last of a write out of the contents; past the end if none did."""

@@ -23,6 +23,9 @@ class RunContext(KnownColumns, Protocol):
     def catalog_tables(self, last_part: str) -> list[Table]:
         """The tables of Spark's catalogs, anywhere in the store, whose names end so."""
 
+    def tables_called(self, last_part: str) -> list[Table]:
+        """The same of all tables that an event names."""
+
     def exists(self, name: Name) -> bool: ...
 
     def read_around(self, started: int, ended: int) -> list[Name]:

@@ -19,7 +19,15 @@ from model.sql import Statement
 _DEFAULT_MODE = "STATIC"
 # For SQL that could not be analysed, or whose table could not be placed.
 _NAMES_A_PART = re.compile(r"\bpartition\s*\(|\breplace\s+(?:where|using|on)\b", re.IGNORECASE)
-_TELLS_EXTENT = re.compile(r"\b(?:partition|partitioned|overwrite|replace|view)\b", re.IGNORECASE)
+_TELLS_EXTENT = re.compile(r"\b(?:partition|partitioned|overwrite|replace|view|dynamic|streaming)\b", re.IGNORECASE)
+# Where every materialized view follows its tables, and what makes one do so elsewhere.
+_REFRESHING = ("bigquery", "clickhouse", "materialize", "risingwave", "snowflake")
+_REFRESHES = re.compile(
+    r"""\b(?:(?:dynamic|streaming)\s+table | auto\s+refresh\s+yes | timescaledb\.continuous | trigger\s+on\s+update
+    | refresh\s+(?:\w+\s+)?(?:async|every|on\s+(?:commit|statement|schedule)) | schedule\s+(?:refresh|every|cron))\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MATERIALIZES = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}materialized\s+view\b", re.IGNORECASE)
 _UNIT_OF_TIME = re.compile(r"(?:.*_)?(?:year|quarter|month|week|day|hour|hr|minute|yyyy|mm|dd|hh)")
 
 
@@ -83,15 +91,25 @@ def may_tell_extent(run: Run) -> bool:
 
 
 def form_of(evidence: Evidence) -> Form | None:
+    """What refreshes by itself sends no event when it does, and shows its tables' rows as a view does."""
     output = evidence.output
     kind = output.facets["datasetType"].at if "datasetType" in output.facets else lambda _: None
-    is_typed_view = str(kind("datasetType")).upper() == "VIEW" and str(kind("subType")).upper() != "MATERIALIZED"
-    if (built_as := materialization(output.facets)) in ("view", "incremental"):
-        return "view" if built_as == "view" else "incremental"
-    if evidence.statements and evidence.statements[-1].is_view:
+    is_live = any(name.namespace.startswith(_REFRESHING) for name in evidence.run.outputs)
+    is_materialized = str(kind("subType")).upper() == "MATERIALIZED"
+    is_typed_view = str(kind("datasetType")).upper() == "VIEW" and (is_live or not is_materialized)
+    if (built_as := materialization(output.facets)) == "incremental":
+        return "incremental"
+    if built_as in ("view", "dynamic_table", "streaming_table") or (built_as == "materialized_view" and is_live):
+        return "view"
+    if any(last.is_view or _refreshes(last, is_live=is_live) for last in evidence.statements[-1:]):
         return "view"
     # A run that inserts through a view does not define it.
     return "view" if is_typed_view and all(each.kind in ("create", "select") for each in evidence.statements) else None
+
+
+def _refreshes(statement: Statement, *, is_live: bool) -> bool:
+    says_so = _REFRESHES.search(statement.text) or (is_live and _MATERIALIZES.search(statement.text))
+    return statement.kind in ("create", "other") and bool(says_so)
 
 
 def settle_extent(write: Write, evidence: Evidence, *, is_set: bool) -> None:
@@ -104,6 +122,17 @@ def settle_extent(write: Write, evidence: Evidence, *, is_set: bool) -> None:
     if part and (replaced or write.mode == "overwrite" or (write.mode == "unknown" and not part.exact)):
         write.mode, write.overwrites_partitions = "append", part.exact and bool(part.partitions)
         write.may_replace = _doubt(part)
+    write.presumed_whole = write.mode == "overwrite" and not is_set and _may_be_narrower(evidence)
+
+
+def _may_be_narrower(evidence: Evidence) -> bool:
+    """Whether a DataFrame's overwrite of files, which nothing shows to be dynamic, may have been so all the same."""
+    is_of_files = evidence.run.integration == "SPARK" and evidence.format not in (None, "iceberg")
+    if not is_of_files or evidence.change != "OVERWRITE" or evidence.statements:
+        return False
+    if not evidence.target:
+        return not evidence.mode
+    return evidence.target.replaces == "by mode" and (evidence.mode == _DEFAULT_MODE or _holds_only_a_part(evidence))
 
 
 def _doubt(part: Part) -> Literal["partitions", "table"] | None:

@@ -5,12 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from model.datasets.mapping import Mapping, Origin, Use
+from model.datasets.mapping import UNNAMED_SOURCE, Mapping, Origin, Use
 from model.datasets.names import Name, name_key
 from model.events.facets import value_of
 from model.events.findings import StatedUse
 from model.runs.derivation import Derivation
-from model.runs.plan_lineage import FUNCTION_FACET
+from model.runs.plan_lineage import FUNCTION_FACET, PLAN_FACET
+from model.runs.pushdown import PUSHED_DOWN
 from model.runs.run import Run
 from model.runs.sql_lineage import SqlLineage
 
@@ -23,6 +24,7 @@ Purpose = Literal["read", "rdd", "write", "name", "listing", "part"]
 _LISTS_FILES = "map_partitions_parallel_collection"
 _MAKES_AN_RDD = ".deserialize_to_object"
 _LINES = ("value",)
+_AMBIGUOUS = "has SQL that may read this table, though its events do not list it; have it list its inputs"
 
 
 class Need(Struct, frozen=True, array_like=True):
@@ -40,12 +42,17 @@ class Need(Struct, frozen=True, array_like=True):
     doubt: str | None = None
 
 
+def may_read_unlisted(run: Run) -> bool:
+    """Its SQL or its plan may read tables that its events do not list."""
+    return run.quirks.reads_count and ("sql" in run.job_facets or PLAN_FACET in run.facets)
+
+
 def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
     """An input that nothing accounts for is possibly needed whole."""
     run, inputs = derivation.run, derivation.inputs
     if derivation.stated:
         return [_stated(table, use, derivation) for table, use in derivation.stated.items()]
-    if not inputs or FUNCTION_FACET in run.facets or not run.quirks.reads_count:
+    if FUNCTION_FACET in run.facets or not run.quirks.reads_count:
         return list(_named_by_models(derivation))
     if run.job and run.job_type.job_type == "RDD_JOB" and run.job.name.endswith(_LISTS_FILES):
         return [Need(table, "listing", "reported") for table in inputs]
@@ -54,9 +61,9 @@ def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[
         purpose: Purpose = "rdd" if derivation.plan.makes_an_rdd() else "read"
         return [
             *(_of_plan(use, purpose, derivation) for use in uses),
-            *(() if purpose == "rdd" else _of_sql(derivation)),
+            *(() if purpose == "rdd" else (*_left_out_of_plan(derivation), *_of_sql(derivation))),
         ]
-    needs = list(_of_sql(derivation))
+    needs = [*_left_out_of_plan(derivation), *_of_sql(derivation)]
     written = {source for mapping in mappings for source, _ in mapping.sources}
     explained = () if run.quirks.partial_sql else (need.table for need in needs if not need.into)
     left = inputs.keys() - written - derivation.outputs.keys() - set(explained)
@@ -88,12 +95,24 @@ def _of_plan(use: Use, purpose: Purpose, derivation: Derivation) -> Need:
     return _need(use, purpose, "plan")
 
 
+def _left_out_of_plan(derivation: Derivation) -> Iterator[Need]:
+    """A write's lineage has its pushed filters."""
+    if not (plan := derivation.plan):
+        return
+    into = next(iter(derivation.outputs), None)
+    for table, surely, possibly in () if into else plan.pushed:
+        yield Need(table, "read", "plan", tuple(sorted(surely)), bool(possibly), doubt=PUSHED_DOWN)
+    for columns in plan.unnamed_reads:
+        yield Need(UNNAMED_SOURCE, "name" if into else "read", "plan", columns, into=into)
+
+
 def _of_sql(derivation: Derivation) -> Iterator[Need]:
     run = derivation.run
     if not value_of(run.job_facets, "sql"):
         return
     script = derivation.sql or SqlLineage(run, derivation.inputs, derivation.outputs, derivation.context, set())
     # Spark's SQL is a step on the way to its output, or the text of a view that it read through.
+    yield from (Need(table, "read", "sql", possibly_all=True, doubt=_AMBIGUOUS) for table in script.maybe_read())
     for target, use in script.uses():
         if target or run.quirks.partial_sql:
             yield from _named(use, target or next(iter(derivation.outputs), None), run)

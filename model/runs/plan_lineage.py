@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from model import spark_plan
 from model.cache import once_per_content
-from model.datasets.mapping import Flow, Mapping, Origin, Table, Use, distinct
+from model.datasets.mapping import ROWS, Flow, Gap, Mapping, Origin, Reason, Table, Use, distinct
 from model.datasets.names import Name, plain
 from model.datasets.partitions import Coverage
 from model.errors import InvalidError
 from model.events.reported import Usage
 from model.runs.clues import Clue
 from model.runs.context import RunContext
+from model.runs.pushdown import Pushed, pushed_filters
 from model.runs.run import Run
 
 PLAN_FACET = "spark.logicalPlan"
@@ -87,10 +88,13 @@ def function_clues(run: Run, context: RunContext, warnings: set[str]) -> dict[st
 class PlanLineage:
     def __init__(self, run: Run, inputs: dict[Name, Usage], context: RunContext, warnings: set[str]) -> None:
         self._run, self._context, self._warnings = run, context, warnings
-        self._inputs = [usage.table(name) for name, usage in sorted(inputs.items())]
+        self._usages, self._inputs = inputs, [usage.table(name) for name, usage in sorted(inputs.items())]
         self._reported_flows: list[Flow] = []
         # What the plan proves of the rows that it touches, once `added_to` or `uses` has been asked.
         self.coverage = Coverage()
+        # And what it leaves out: filters, and the table of each read with these columns.
+        self.pushed: list[Pushed] = []
+        self.unnamed_reads: list[tuple[str, ...]] = []
 
     @cached_property
     def _plan(self) -> spark_plan.Plan | None:
@@ -111,16 +115,24 @@ class PlanLineage:
         """None if the plan cannot be read."""
         if not (recovery := self._recovered(usage.table(reported.target), reported.flows)):
             return None
-        self._reported_flows, self.coverage = list(reported.flows), recovery.coverage
+        self._reported_flows = list(reported.flows)
+        steering = {(flow.source, flow.source_column) for flow in recovery.flows if flow.type == "INDIRECT"}
+        filters = (
+            Flow(each.table, column, None, "INDIRECT", ("FILTER",), origin="plan")
+            for each in self.pushed
+            for column in each.surely
+            if (each.table, column) not in steering
+        )
+        suspects = tuple(sorted({(each.table, column) for each in self.pushed for column in each.possibly}))
+        gaps = (*recovery.gaps, Gap(ROWS, Reason.PUSHED_DOWN, suspects)) if suspects else recovery.gaps
         sources: dict[Name, Origin] = {source: "plan" for gap in recovery.gaps for source, _ in gap.inputs}
         sources |= {flow.source: "plan" for flow in recovery.flows}
         listed = tuple(sorted((sources | dict(reported.sources)).items()))
-        return replace(reported, sources=listed, flows=distinct(recovery.flows), gaps=recovery.gaps)
+        return replace(reported, sources=listed, flows=distinct([*recovery.flows, *filters]), gaps=gaps)
 
     def uses(self) -> tuple[Use, ...] | None:
         """Of a run that writes nothing. None if the plan cannot be read."""
         recovery = self._recovered(Table(Name("", "")), ())
-        self.coverage = recovery.coverage if recovery else Coverage()
         return recovery.uses if recovery else None
 
     def _recovered(self, output: Table, reported: tuple[Flow, ...]) -> spark_plan.Recovery | None:
@@ -129,7 +141,12 @@ class PlanLineage:
             return None
         recovery = spark_plan.recover(plan, output, self._inputs, reported, {})
         if recovery.unsure and (clues := self._known_tables(plan, output) | leaf_clues(plan, siblings)):
-            return spark_plan.recover(plan, output, self._inputs, reported, clues)
+            recovery = spark_plan.recover(plan, output, self._inputs, reported, clues)
+        self.coverage, self.pushed = recovery.coverage, list(pushed_filters(recovery, self._usages, self._context))
+        unnamed = (leaf for leaf, tables in recovery.reads if leaf.listed and not (tables or leaf.table))
+        fitting = {table.name for _, tables in recovery.reads for table in tables}
+        # A query that computes its columns fits none of its tables, though they are among the inputs.
+        self.unnamed_reads = sorted({leaf.columns for leaf in unnamed}) if self._usages.keys() <= fitting else []
         return recovery
 
     def makes_an_rdd(self) -> bool:

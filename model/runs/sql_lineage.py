@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from model import sql
 from model.datasets.conventions import within
 from model.datasets.mapping import ROWS, UNNAMED, Field, Flow, Gap, Mapping, Origin, Reason, Table, Use, distinct
-from model.datasets.names import Name, is_path
+from model.datasets.names import Name, is_path, plain_namespace
 from model.datasets.partitions import Limits
-from model.datasets.table_names import dialect_of, table_among
+from model.datasets.table_names import dialect_of, seemingly_read, table_among
 from model.events.column_lineage import Lineage
 from model.events.facets import Sql, value_of
 from model.events.reported import Usage
@@ -41,7 +41,7 @@ class SqlLineage:
     ) -> None:
         self._run, self._inputs, self._outputs, self._context, self._warnings = run, inputs, outputs, context, warnings
         self._facet: Sql = value_of(run.job_facets, "sql")
-        self._is_too_large = False
+        self._is_unparsed = self._is_too_large = False
 
     def changes_rows_of(self, target: Name) -> bool:
         """Whether all that it does to a table is MERGE, UPDATE or DELETE, none of which empties it."""
@@ -85,10 +85,55 @@ class SqlLineage:
         outputs = {id(statement): output for output in self._outputs for statement in self.writing(output)}
         for statement in self._script:
             output, tables = outputs.get(id(statement)), [self._known(use.table) for use in statement.uses]
-            for table, use in zip(tables, statement.uses, strict=True):
-                yield from [(output, replace(use, table=table))] if table else []
+            for known, use in zip(tables, statement.uses, strict=True):
+                yield from [(output, replace(use, table=table))] if (table := known or self._only(use.table)) else []
+            yield from ((output, Use(table, possibly_all=True)) for table, _ in self._borrowed(statement) if not output)
             if statement.unfollowed or None in tables:
                 yield from ((output, Use(table, possibly_all=True)) for table in self._inputs)
+
+    def _borrowed(self, statement: sql.Statement) -> list[tuple[Name, str]]:
+        """The columns that it is taken to have from a table of unknown schema, though an outer query has them too."""
+        if len(statement.uses) < 2:
+            return []
+        known = {table.name: table.columns for table in self._tables(self._inputs)}
+        guessed = {column.lower() for use in statement.uses if not known.get(use.table) for column in use.columns}
+        return [
+            (use.table, column)
+            for use in statement.uses
+            for column in known.get(use.table, ())
+            if column.lower() in guessed.difference(map(str.lower, use.columns))
+            and re.search(rf"(?<![.\w])(?<!\.[\"`]){re.escape(column)}\b", statement.text, re.IGNORECASE)
+        ]
+
+    def maybe_read(self) -> list[Name]:
+        """The tables that share a name which the SQL has and no event lists, or that it seems to name unparsed."""
+        unknown = {use.table for statement in self._script for use in statement.uses if not self._known(use.table)}
+        found = {table for fitting in map(self._fitting, unknown) if len(fitting) > 1 for table in fitting}
+        for parts in seemingly_read(self._facet.query) if self._is_unparsed else ():
+            found.update(self._fitting(Name("", ".".join(parts))))
+        return sorted(found.difference(self._inputs, self._outputs))
+
+    def _only(self, typed: Name) -> Name | None:
+        return fitting[0] if len(fitting := self._fitting(typed)) == 1 else None
+
+    def _fitting(self, typed: Name) -> list[Name]:
+        """The stored tables that a name may mean: those on the run's own servers, or anywhere if it shows none."""
+        if typed.namespace or self._run.quirks.partial_sql:
+            return []
+        parts, dialect = tuple(typed.name.split(".")), dialect_of(self._facet.dialect, [])
+        servers = {name.namespace for name in (*self._inputs, *self._outputs)} or self._stated_servers()
+        return sorted(
+            table.name
+            for table in self._context.tables_called(parts[-1])
+            if table_among([table], parts) == table
+            and (not servers or any(name.namespace in servers for name in (table.name, *table.aliases)))
+            and (not dialect or dialect_of(None, [table]) in (None, dialect))
+        )
+
+    def _stated_servers(self) -> set[str]:
+        """Some producers put their jobs in the namespace of the server."""
+        told = (self._run.told("externalQuery", "source"), self._run.job and self._run.job.namespace)
+        return {plain_namespace(each) for each in told if isinstance(each, str) and "://" in each}
 
     def limits_on(self, table: Name) -> Limits:
         """Only if one statement reads it, and nothing that is not known may read it too, or keep rows of it."""
@@ -124,6 +169,8 @@ class SqlLineage:
             return reported
         tables = {name: self._table_for(name, target, lineage) for s in statements for name in s.sources}
         flows, gaps = _placed(statements, tables)
+        if borrowed := sorted({each for statement in statements for each in self._borrowed(statement)}):
+            gaps += (Gap(ROWS, Reason.AMBIGUOUS, tuple(borrowed)),)
         if quirks.exact_lineage and not weak:
             flows, gaps = _beyond(reported, flows, gaps, self._inputs.keys())
         # What a parser reports of other datasets than these is about a CTE, an alias or a short name.
@@ -162,7 +209,7 @@ class SqlLineage:
         parts, reported = tuple(name.name.split(".")), sorted(lineage.sources) if lineage else ()
         found = table_among([Table(source) for source in reported], parts).name
         table = found if found.namespace and self._context.exists(found) else self._beside(name, [target])
-        return table and self._context.resolve(table)
+        return self._context.resolve(table) if table else None if self._inputs else self._only(name)
 
     def _beside(self, typed: Name, neighbours: list[Name]) -> Name | None:
         """A qualified name that no event lists, in the database of the run's other tables."""
@@ -212,7 +259,7 @@ class SqlLineage:
         answer = analysed(self._facet.query, dialect_of(self._facet.dialect, tables), tables)
         if isinstance(answer, str):
             self._warnings.add(f"the SQL gave no column lineage: {answer}")
-            self._is_too_large = isinstance(answer, TooLarge)
+            self._is_unparsed, self._is_too_large = True, isinstance(answer, TooLarge)
             return []
         return answer
 

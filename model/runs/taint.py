@@ -114,7 +114,7 @@ class Spread(NamedTuple):
     start. `dropped` are the datasets among theirs whose last write is a drop.
 
     Those `still_held` list only the partitions that they are still in. Those `presumed_gone` were followed by a write
-    that may have failed, or by one of the same code that does not say what it replaced.
+    that may have failed, or that does not show what it replaced.
     """
 
     runs: list[str]
@@ -178,9 +178,9 @@ def _outcomes(spoiled: list[tuple[History, int]]) -> tuple[list[Write], list[Wri
     """Those that are still held, and those that are only presumed to be gone."""
     held, presumed_gone = [], []
     for history, index in spoiled:
-        if (end := history.hidden_by(index)) == len(history.writes):
+        if history.hidden_by(index) == len(history.writes):
             held.append(replace(history.writes[index], partitions=history.partitions_left(index)))
-        elif end > history.last_wipe and (history.writes[end].mode == "unknown" or not history.writes[end].confirmed):
+        elif history.is_presumed_gone(index):
             presumed_gone.append(history.writes[index])
     return sorted(held, key=lambda write: (write.order, write.dataset)), presumed_gone
 

@@ -58,6 +58,8 @@ class Write(Struct, array_like=True, omit_defaults=True):
     may_replace: Literal["partitions", "table"] | None = None
     form: Form | None = None
     commit: str | None = None  # its run's, where the write was read from the graph
+    # It is taken for an overwrite of the whole table, though what no event shows may have narrowed it.
+    presumed_whole: bool = False
 
     @property
     def order(self) -> tuple[int, int, str]:

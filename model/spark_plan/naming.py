@@ -113,6 +113,9 @@ class Naming:
     def options(self, leaf: str) -> Names:
         return self._named.get(leaf) or self._candidates[leaf]
 
+    def described(self, names: Names) -> tuple[Table, ...]:
+        return tuple(self._tables[name] for name in sorted(names))
+
     def in_doubt(self) -> set[Name]:
         """The tables that a leaf without a name may read."""
         groups = {candidates for leaf, candidates in self._candidates.items() if leaf not in self._named}

@@ -31,7 +31,7 @@ from model.spark_plan.columns import Spelling, written_columns
 from model.spark_plan.functions import DOUBTED
 from model.spark_plan.naming import Naming, is_in_files
 from model.spark_plan.parsing import TOO_LARGE, Plan, Written
-from model.spark_plan.relations import grouped
+from model.spark_plan.relations import Leaf, grouped
 from model.spark_plan.text import cut
 
 Ends = tuple[Name, str, str | None]
@@ -49,6 +49,8 @@ class Recovery(Struct, frozen=True):
     # What the plan needs of each table, also where it writes nothing. Its `output` is then a table without a name.
     uses: tuple[Use, ...] = ()
     coverage: Coverage = Coverage()
+    # Each leaf, without its ids, with the tables that it may read. It has none if no event names one that fits.
+    reads: tuple[tuple[Leaf, tuple[Table, ...]], ...] = ()
 
 
 def recover(
@@ -61,7 +63,13 @@ def recover(
     flows = _flows(plan, columns, reported, origins)
     gaps = list(_gaps(plan, output.columns or tuple(columns), columns, flows, origins))
     gaps += _doubts_on_rows(plan, columns, flows, origins) if columns else []
-    return Recovery(flows, tuple(gaps), bool(origins.unnamed), origins.uses(), _coverage(plan, columns, naming))
+    shapes = dict.fromkeys((_bare(leaf), naming.options(key)) for key, leaf in plan.leaves.items())
+    reads = tuple((leaf, naming.described(names)) for leaf, names in shapes)
+    return Recovery(flows, tuple(gaps), bool(origins.unnamed), origins.uses(), _coverage(plan, columns, naming), reads)
+
+
+def _bare(leaf: Leaf) -> Leaf:
+    return replace(leaf, ids=(), original=None, stated=None)
 
 
 def _flows(plan: Plan, columns: dict[str, Written], reported: Sequence[Flow], origins: "Origins") -> tuple[Flow, ...]:

@@ -60,7 +60,8 @@ class Leaf(Struct, frozen=True):
     `ids` are those of its columns; a DataFrame keeps them for the life of its application. `table` is its name in a
     catalog. A `pruned` leaf shows only the columns in use. The listener's inputs cover only `listed` leaves.
     Spark renumbers a leaf whose query reads the same view elsewhere too, as its `original`.
-    A dry run has `stated` what it reads, and how.
+    A dry run has `stated` what it reads, and how. A DataSourceV2 scan, which may have taken over filters, has `scanned`
+    some of its columns.
     """
 
     ids: tuple[str, ...]
@@ -70,6 +71,7 @@ class Leaf(Struct, frozen=True):
     listed: bool = True
     original: str | None = None
     stated: Node | None = None
+    scanned: tuple[str, ...] | None = None
 
     @property
     def key(self) -> str:

@@ -192,7 +192,8 @@ class Walk:
         ids, names = tuple([it.heading.id for it in kept]), tuple([it.heading.name for it in kept])
         if key := ids[0] if ids else None:
             listed = listed or (key in self.leaves and self.leaves[key].listed)
-            self.leaves[key] = Leaf(ids, names, table, read.kind in SCANS and relation is node, listed, stated=stated)
+            pruned, scanned = read.kind in SCANS and relation is node, self._scanned(read, key, shown)
+            self.leaves[key] = Leaf(ids, names, table, pruned, listed, stated=stated, scanned=scanned)
         is_whole = len(kept) == len(shown) and relation is node and "requestedAttributes" not in node
         # The name of the table stands for its description, and a filter above repeats those on its data.
         read.drop("output", "requestedAttributes", "dataCols", "partitionCols", "requiredSchema", "dataFilters")
@@ -210,6 +211,13 @@ class Walk:
             for condition in read.terms("partitionFilters", "partitionPruningPred"):
                 rows = plan.Filter(rows, condition.value)
         return Rows("read", rows, tuple(columns), ".".join(table) or None, leaf=key)
+
+    def _scanned(self, read: Reader, key: str, shown: list[Node]) -> tuple[str, ...] | None:
+        """One DataFrame may be scanned twice, for other columns."""
+        before = self.leaves[key].scanned if key in self.leaves else None
+        if read.kind not in ("DataSourceV2ScanRelation", "BatchScan"):
+            return before
+        return tuple(sorted({*(before or ()), *map(name_of, shown)} - METADATA))
 
     def _note_target(self, kind: str, node: Node) -> None:
         """A statement that changes rows in place reads the very table it writes."""

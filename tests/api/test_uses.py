@@ -43,7 +43,7 @@ def test_cypher_the_check_and_the_terminal_name_the_same_reader(cypher, terminal
     assert [(reader["name"], reader["lastSeen"][:10]) for reader in change["readers"]] == [("weekly", day)]
     rows = cypher(
         f"""MATCH (j)-[u:USES]->(c:Column {{name: 'v', namespace: '{w.namespace}'}})
-            RETURN c.dataset, j.name, u.origin, j.name = 'build' OR toString(date(u.lastSeen)) = '{day}'"""
+            RETURN c.dataset, j.name, u.origin, u.rounded OR toString(date(u.lastSeen)) = '{day}'"""
     )
     assert sorted(rows) == [("d.s.a", "weekly", "sql", True), ("d.s.raw", "build", "reported", True)]
     said = terminal(f"impact d.s.a.v --namespace {w.namespace} --fail-on value", 3)

@@ -16,6 +16,9 @@ def test_the_recorded_days_are_spoiled_as_on_disk(tmp_path):
     store = Projected(tmp_path)
     store.send(map(json.loads, gzip.decompress((RECORDED / "events.jsonl.gz").read_bytes()).splitlines()))
     assert_taint_is_as_on_disk(store, "/lake", json.loads((RECORDED / "on_disk.json").read_text()))
+    # It was written in static mode, but with the rows of one day, and no event shows a writer's own option.
+    [wrong] = store.get("/dataset/versions", namespace="file", name="/lake/wrong")["items"]
+    assert "/lake/wiped" in [each["name"] for each in store.get(f"/runs/{wrong['runId']}/taint")["presumedClean"]]
 
 
 def test_what_a_driver_read_possibly_spoils_its_later_writes(tmp_path):

@@ -473,6 +473,10 @@ class MemoryGraph:
     def _reads_of(self, given):
         return [_read_row(run, read) for run in map(self.nodes["runs"].get, given.runs) for read in run.get("read", ())]
 
+    def _last_reads(self, given):
+        reads = (read for run in self.nodes["runs"].values() for read in run.get("read", ()))
+        return sorted([read["dataset"], read["reach"]] for read in reads if read["dataset"] in given.datasets)
+
     def _checks(self, runs):
         reads = ((run, read) for run in runs for read in run.get("read", ()) if "checkedAt" in read)
         return [[read["dataset"], run["id"], read["checkedAt"], read["assertions"]] for run, read in reads]
@@ -523,6 +527,7 @@ def _write_row(run, kind, write):
         *map(write.get, ("version", "partitions", "overwritesPartitions", "partOf", "variant")),
         *map(write.get, ("partitionedBy", "mayReplace", "form")),
         run.get("commit"),
+        write.get("presumedWhole"),
     ]
 
 

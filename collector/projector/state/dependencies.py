@@ -69,12 +69,19 @@ class Dependencies:
 
     def catalog_tables(self, last_part: str) -> list[Table]:
         """A limited token's table neither takes another team's statement nor makes it ambiguous."""
-        known = self._identities.catalog_tables(last_part)
+        known = [each for each in self._identities.called(last_part) if each.linked_to]
         if self._sender:
             names = sorted(each.name for each in known if within(self._sender, each.name.namespace))
         else:
             in_use = {self.resolve(name).namespace for name in self._inputs}
             names = sorted(each.name for each in known if each.vouched_for or each.name.namespace in in_use)
+        return self._tables(last_part, names)
+
+    def tables_called(self, last_part: str) -> list[Table]:
+        names = (each.name for each in self._identities.called(last_part) if each.first_seen is not None)
+        return self._tables(last_part, sorted(name for name in names if within(self._sender, name.namespace)))
+
+    def _tables(self, last_part: str, names: list[Name]) -> list[Table]:
         datasets = {name: self._identities.resolve(name) for name in names}
         self._state.depend(self._run, [tail_topic(last_part), *map(name_key, datasets.values())])
         return [Table(table, tuple(n for n in names if datasets[n] == table)) for table in set(datasets.values())]

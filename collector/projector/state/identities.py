@@ -84,7 +84,7 @@ class Identities:
         """By a sender that covers its namespace."""
         return any(known.first_seen is not None for known in self._group(name_key(dataset)))
 
-    def catalog_tables(self, last_part: str) -> list[Known]:
+    def called(self, last_part: str) -> list[Known]:
         rows = self._state.execute("SELECT record FROM names WHERE tail = ?", (tail_topic(last_part),))
         return [read_known(record) for (record,) in rows]
 
@@ -173,7 +173,7 @@ class Identities:
 
     def _appear(self, name: Name) -> None:
         self.disturbed.add(self.resolve(name))
-        self._state.disturb([name_key(name)])
+        self._state.disturb([name_key(name), tail_topic(name.name)])
 
     def _link(self, name: Name, link: Name, *, vouched: bool) -> None:
         if not (known := self.meet(link)).linked_to or vouched > known.vouched_for:
@@ -196,7 +196,7 @@ class Identities:
             self._join(name, other)
 
     def _save(self, known: Known) -> None:
-        tail = tail_topic(known.name.name) if known.linked_to and not is_path(known.name) else None
+        tail = None if is_path(known.name) else tail_topic(known.name.name)
         row = (known.is_part, tail, pack(known), name_key(known.name))
         self._state.execute("UPDATE names SET is_part = ?, tail = ?, record = ? WHERE key = ?", row)
 

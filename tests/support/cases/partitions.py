@@ -160,6 +160,58 @@ def taint_does_not_pass_through_an_older_copy(s: Story):
 
 
 @case
+def taint_passes_through_what_refreshes_by_itself(s: Story):
+    definitions = {
+        "snowflake": "CREATE DYNAMIC TABLE F.P.COPY TARGET_LAG = '1 minute' WAREHOUSE = w AS",
+        "clickhouse": "CREATE MATERIALIZED VIEW F.P.COPY ENGINE = Memory AS",
+        "redshift": "CREATE MATERIALIZED VIEW F.P.COPY AUTO REFRESH YES AS",
+        "oracle": "CREATE MATERIALIZED VIEW F.P.COPY REFRESH FAST ON COMMIT AS",
+        "databricks": "CREATE MATERIALIZED VIEW F.P.COPY SCHEDULE EVERY 1 HOUR AS",
+        "materialize": None,
+    }
+    for scheme, definition in definitions.items():
+        trips, copy = ((f"{scheme}://{s.salt}", f"F.P.{name}") for name in ("TRIPS", "COPY"))
+        model = s.data(copy, dbt_model=None if definition else {"config": {"materialized": "materialized_view"}})
+        s.run(f"define {scheme}", f"define {scheme}", 0, [trips], [model], **(AIRFLOW if definition else DBT))
+        with_sql(s, f"define {scheme}", f"{definition or ''} SELECT KM FROM F.P.TRIPS")
+        s.run(f"bad {scheme}", f"load {scheme}", 10, ["feed"], [trips], **AIRFLOW)
+        s.run(f"bill {scheme}", f"bill {scheme}", 20, [copy], [f"bills {scheme}"], **AIRFLOW)
+        s.expect_run(f"bad {scheme}", "/taint", tainted=[f"bill {scheme}"])
+
+
+@case
+def an_overwrite_of_files_without_plan_or_mode_is_only_presumed_whole(s: Story):
+    static = {"spark_properties": {"properties": {"spark.sql.sources.partitionOverwriteMode": "static"}}}
+    for table, mode in (("bills", {}), ("sums", static)):
+        for run, minute in (("bad", 0), ("next", 100)):
+            s.run(f"{run} {table}", table, minute, ["feed"], [day_of(s, table, None, "OVERWRITE")], **mode)
+        presumed = [] if mode else [s.ref((f"s3://{s.salt}", table))]
+        s.expect_run(f"bad {table}", "/taint", spoiled=[], presumedClean=presumed)
+
+
+@case
+def taint_doubts_a_read_under_a_name_that_looks_alike(s: Story):
+    here, there = ((f"postgres://{host}:5530", f"{s.salt}.orders_{s.salt}") for host in ("localhost", "127.0.0.1"))
+    s.run("bad", "load", 0, ["raw"], [counted(s.data(here, "OVERWRITE"))])
+    s.run("read", "model", 10, [there], [counted(s.ref("mart"))])
+    s.run("late", "load", 20, ["raw"], [counted(s.data(here, "OVERWRITE"))])
+    s.expect_run("bad", "/taint", spoiled=[], doubted=["lookalike"])
+    s.expect_run("late", "/taint", doubted=[])
+
+
+@case
+def a_table_that_is_written_on_one_host_and_only_read_on_another_may_be_one(s: Story):
+    def table(host, name):
+        return s.data((f"postgres://{host}.{s.salt}:5432", f"{s.salt}.s.{name}"), schema="abcde")
+
+    s.run("load", "load", 0, ["raw"], [counted(table("db", "orders")), counted(table("db", "vans"))])
+    s.run("copy", "copy", 10, [table("pool", "orders")], [counted(s.ref("mart"))])
+    for host in ("db", "staging"):
+        s.run(host, host, 10, [table(host, "vans")], [counted(table(host, "fleet"))])
+    s.expect_run("load", "/taint", doubted=["lookalike"])
+
+
+@case
 def taint_passes_through_a_dbt_view(s: Story):
     view = s.data("stg_trips", dbt_model={"config": {"materialized": "view"}})
     s.run("define", "model.fleet.stg_trips", 0, ["trips"], [view], **DBT)

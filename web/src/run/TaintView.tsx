@@ -11,7 +11,7 @@ import { Choice } from "../parts/fields";
 import { Section } from "../parts/layout";
 import { DatasetLink, JobLink, RunLink } from "../parts/links";
 import { Partitions } from "../parts/Partitions";
-import { Exposures } from "../parts/reach";
+import { Doubts, Exposures } from "../parts/reach";
 import { Answer, Empty, Pruned } from "../parts/states";
 import { counted } from "../wording";
 
@@ -70,7 +70,7 @@ function Spoiled({ table, runId, narrowed }: { table: Taint["datasets"][number] 
 }
 
 function Tainted({ taint, ...asked }: { taint: Taint } & Asked) {
-  const unsure = taint.presumedClean.length > 0;
+  const unsure = taint.presumedClean.length + taint.doubts.length > 0;
   return (
     <>
       <Environments leftOut={taint.leftOut} />
@@ -98,6 +98,7 @@ function Tainted({ taint, ...asked }: { taint: Taint } & Asked) {
           <Listed title="Clean if their next write worked and replaced the bad rows" of={taint.presumedClean}>
             {(table) => <DatasetLink to={table} />}
           </Listed>
+          <Doubts of={taint.doubts} />
           <Exposures of={taint.exposures} />
           <Section title="Runs that read it">
             {taint.runs.length ? (
