@@ -139,11 +139,13 @@ class JournalReader:
         query = "SELECT count(*) FROM events WHERE run = ? AND kind != ?"
         return int(self._db.execute(query, (packed_run(run), PRUNED)).fetchone()[0])
 
-    def by_id(self, identifier: str) -> Entry | None:
+    def by_id(self, identifier: str, *, only_job: bool = False) -> Entry | None:
+        """With `only_job`, its run and its datasets are null. They are most of the work of reading it."""
         if not (place := _place(identifier)):
             return None
         rows = self._db.execute(f"{_COLUMNS} WHERE time = ? AND digest = ? AND kind != ?", (*place, PRUNED)).fetchall()
-        return next(self._intact(rows), None)
+        entries = (self._entry(row, only_job=only_job) for row in rows)
+        return next((entry for entry in entries if not entry.damage), None)
 
     def edits(self) -> list[Entry]:
         return list(self._intact(self._db.execute(f"{_COLUMNS} WHERE run IS NULL AND kind = ?", (EDIT,))))
@@ -220,7 +222,9 @@ class JournalReader:
     def copy_to(self, other: sqlite3.Connection) -> None:
         self._db.backup(other)
 
-    def _entry(self, row: tuple[int, int, bytes, int, bytes | None, int, bytes, bytes]) -> Entry:
+    def _entry(
+        self, row: tuple[int, int, bytes, int, bytes | None, int, bytes, bytes], only_job: bool = False
+    ) -> Entry:
         if row[3] == PRUNED:
             return Entry(*row[:6], b"", [])
         if row[0] >= self._redacted.stop:
@@ -229,6 +233,10 @@ class JournalReader:
         try:
             frame = self._decompress(row[6])
             frame = redacted_again(frame) if is_old and may_hold_secret(frame) else frame
+            if only_job and (end := frame.find(b'"job":' + HOLE)) > 0:
+                pieces, place = _decode_ids(row[7]), frame.count(HOLE, 0, end)
+                job = self._piece(pieces[place], self._sections, is_old)
+                return Entry(*row[:6], frame, [job if at == place else b"null" for at in range(len(pieces))])
             return Entry(*row[:6], frame, self._fillings(row[7], self._sections, is_old))
         except (zstandard.ZstdError, ValueError, TypeError, InvalidError) as error:
             return Entry(*row[:6], b"", [], str(error))

@@ -1,6 +1,7 @@
 """Fetches what the check needs to know of the recorded lineage, in a few round trips for any number of tables."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 import msgspec
 
@@ -65,19 +66,21 @@ class RecordFetcher:
         tables |= self.known(self.catalog.written_by(each for writer in scripts for each in writer.jobs if each))
         details, found = self.catalog.details(tables), {}
         for name, table in tables.items():
-            flows = view.flows_out_of((name, None)) if name in changed else ()
             writes = (view.writes(each)[:1] for each in (name, *readers[name])) if name in changed else ()
             found[name] = Recorded(
                 table,
                 {each.name.lower(): type_text(each) for each in details[name].schema} if name in details else {},
                 writers.get(name, ()),
                 readers.get(name, ()),
-                sorted({column for edge in flows if (column := edge.source[1])}),
+                partial(self._columns_read, name) if name in changed else tuple,
                 recorded_settings(_as_facets(details[name].facets)) if name in changed and name in details else {},
                 min((write.order[1] for latest in writes for write in latest), default=None),
             )
         self._name_as_recorded([found[name] for name in changed], found)
         return Records(found, lambda parts: self._named.get(parts) or self._by_default(parts, tables))
+
+    def _columns_read(self, name: Name) -> list[str]:
+        return sorted({column for edge in self.view.flows_out_of((name, None)) if (column := edge.source[1])})
 
     def _name_as_recorded(self, changed: Collection[Recorded], known: Collection[Name]) -> None:
         """A name that no table has, and that the recorded SQL has too, means what it meant there."""

@@ -13,7 +13,7 @@ from collector.queries.runs import runs_in
 from model.check.records import Writer
 from model.datasets.mapping import Table
 from model.datasets.names import Name, name_key
-from model.dbt.compiled import recorded_sql
+from model.dbt.compiled import may_have_filters, recorded_sql
 from model.dbt.statements import model_select
 from model.dbt.tables import last_part
 from model.events.facets import value_of
@@ -88,7 +88,9 @@ class RecordedCode:
         """A job event, such as the import of a compiled project sends, is as a run of that one event."""
         if write.run:
             return next(iter(self._runs([write.run])), None)
-        entry = self._journal.by_id(write.order[2]) if write.job else None
+        entry = self._journal.by_id(write.order[2], only_job=True) if write.job else None
+        if entry and may_have_filters(entry.body):
+            entry = self._journal.by_id(entry.id)
         return Run.of(entry.id, [entry.event()]) if entry else None
 
     def _runs(self, identifiers: Iterable[str]) -> list[Run]:

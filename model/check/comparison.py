@@ -1,6 +1,7 @@
 """What differs between a table as it is recorded and a draft of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,12 +24,14 @@ Finding = Difference | Uncertainty
 _Differing = Mapping[str | None, tuple[Term, Term]]
 
 
-class Baseline(NamedTuple):
+@dataclass
+class Baseline:
     """A recorded writer, and what its SQL makes of the table. That is nothing unless the SQL can be compared."""
 
     writer: Writer
     draft: Draft
     drafts: Drafts
+    sides: dict[Hashable, tuple[SqlSide, SqlSide]] = field(default_factory=dict)
 
 
 class Outcome(NamedTuple):
@@ -41,7 +44,7 @@ class Comparison:
         self.table, self.draft, self.drafts, self.records = recorded.table, draft, drafts, records
         self.dialect, self._types = drafts.script.dialect, recorded.types
         # Its readers may know columns that no schema has listed.
-        spelled = {column.lower(): column for column in (*recorded.columns_read, *self.table.columns)}
+        spelled = {column.lower(): column for column in (*recorded.columns_read(), *self.table.columns)}
         self.columns = [spelled[name] for name in dict.fromkeys([*map(str.lower, self.table.columns), *spelled])]
         self._declared: Mapping[str, exp.DataType | None] = {}
 
@@ -168,10 +171,7 @@ class Comparison:
         return min(pairs, key=lambda pair: len(pair[0])) if pairs else ([self._new_write(write)], None)
 
     def _of_write(self, old: Write, new: Write, baseline: Baseline) -> Iterator[Finding]:
-        reads_itself = [self.table.name in write.statement.sources for write in (old, new)]
-        from_scratch = baseline.writer.integration == "DBT" and reads_itself[0] != reads_itself[1]
-        before = SqlSide(old, new, baseline.drafts.substitutes, self._type_of, from_scratch=from_scratch)
-        after = SqlSide(new, old, self.drafts.substitutes, self._type_of, from_scratch=from_scratch)
+        before, after = self._sides(old, new, baseline)
         if {old.mode, new.mode} == {"append", "replace"}:
             yield self._differs(None, "rows", old.mode, new.mode)
         elif old.mode == "replace" and old.statement.partitions != new.statement.partitions:
@@ -193,6 +193,18 @@ class Comparison:
             yield self._doubt(None, "the columns that the new `*` gives are not known", may_break=True)
         elif REST in columns:
             yield self._doubt(None, "it may have columns that are not recorded, and those differ", may_break=False)
+
+    def _sides(self, old: Write, new: Write, baseline: Baseline) -> tuple[SqlSide, SqlSide]:
+        """A write is compared when it is played and again at the end, and mostly nothing has come between."""
+        key = (id(old), id(new), len(new.script), *self.drafts.substitutes.items())
+        if key not in baseline.sides:
+            reads_itself = [self.table.name in write.statement.sources for write in (old, new)]
+            from_scratch = baseline.writer.integration == "DBT" and reads_itself[0] != reads_itself[1]
+            baseline.sides[key] = (
+                SqlSide(old, new, baseline.drafts.substitutes, self._type_of, from_scratch=from_scratch),
+                SqlSide(new, old, self.drafts.substitutes, self._type_of, from_scratch=from_scratch),
+            )
+        return baseline.sides[key]
 
     def _type_of(self, table: Name, column: str) -> str | None:
         recorded = self.records.tables.get(table)

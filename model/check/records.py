@@ -1,6 +1,6 @@
 """What the check is asked, what it needs to know of the recorded lineage, and what it finds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,9 +70,9 @@ class Recorded(Struct, frozen=True):
     types: dict[str, str | None] = {}
     # Latest first.
     writers: Sequence[Writer] = ()
-    # The tables that it feeds, and the columns that they read.
+    # The tables that it feeds, and the columns that they read. Those are worked out only for the few that change.
     readers: Sequence[Name] = ()
-    columns_read: Sequence[str] = ()
+    columns_read: Callable[[], Iterable[str]] = tuple
     settings: Settings = {}
     # It and the tables that it feeds have each been written since, if they ever were.
     last_run: int | None = None

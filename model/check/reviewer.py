@@ -123,7 +123,7 @@ class Review:
         if not (recorded := self.records.tables.get(seed.name)):
             return
         kept = {column.lower() for column in seed.columns}
-        known = {column.lower(): column for column in (*recorded.columns_read, *recorded.table.columns)}
+        known = {column.lower(): column for column in (*recorded.columns_read(), *recorded.table.columns)}
         if gone := [ColumnChange(column, None) for lower, column in known.items() if lower not in kept]:
             self.drafts.tables[seed.name] = Draft(altered=gone)
             self.drafts.script.tables.define(recorded.table, seed.columns)
@@ -294,7 +294,8 @@ class Review:
     def _judge_reader(self, name: Name) -> None:
         """SQL that stays as it is may name a column that feeds nothing, or take a table's columns by position."""
         for baseline in (known for known in self._baselines(name) if known.draft.writes):
-            _, draft, drafts = self._baseline(name, baseline.writer, self._reshaped)
+            reshaped = self._baseline(name, baseline.writer, self._reshaped)
+            draft, drafts = reshaped.draft, reshaped.drafts
             if dangling := [_mapping(name, write) for write in draft.writes if write.dangling]:
                 self.findings.rewrites.setdefault(name, Rewrite((), [])).mappings.extend(dangling)
             elif draft.writes and not any(self.drafts.lost.get(source.name) for source in baseline.writer.sources):

@@ -16,12 +16,15 @@ class Side:
 
     def __init__(self, rows: plan.Relation, value: Callable[[str], plan.Expression | None], identity: Identity) -> None:
         self.rows, self.value, self.identity = rows, value, identity
+        self._identities: dict[tuple[str, ...], Term] = {}
 
     def _query(self, names: Sequence[str]) -> plan.Query:
         return plan.Query(self.rows, tuple(self.value(name) or plan.NULL for name in names))
 
     def of(self, names: Sequence[str]) -> Term:
-        return self.identity.of(self._query(names))
+        if (key := tuple(names)) not in self._identities:
+            self._identities[key] = self.identity.of(self._query(names))
+        return self._identities[key]
 
     def terms(self, names: Sequence[str]) -> dict[str | None, Term]:
         """As they are written. That of None is the rows."""

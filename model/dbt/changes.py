@@ -31,6 +31,8 @@ class Scratch(NamedTuple):
 
 def with_stamps_of(recorded: str, code: str, invocation: str | None) -> str:
     """The code, with the start time and the `invocation_id` that the recorded code has in the place of its own."""
+    if code.strip() == recorded:
+        return code
     for pattern, fresh in ((_STARTED, set(_STARTED.findall(code))), (_UUID, {invocation} if invocation else set())):
         old = {stamp for stamp in pattern.findall(recorded) if stamp not in code}
         new = {stamp for stamp in fresh if stamp not in recorded}

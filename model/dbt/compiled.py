@@ -32,6 +32,11 @@ def without_filters(sql: str, *, is_empty: bool = False, is_sliced: bool = False
     return sql
 
 
+def may_have_filters(event: bytes) -> bool:
+    """If not, `recorded_sql` needs none of the run's datasets."""
+    return b"(select * from " in event or b"(select top 0 * from " in event
+
+
 def recorded_sql(sql: str, run: ReportedRun) -> str:
     """A model's SQL as dbt-ol has sent it, with which nothing says how the command was called.
 

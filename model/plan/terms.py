@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import count
-from operator import attrgetter
 
 from model.plan.algebra import bottom_up
 
@@ -25,64 +24,80 @@ _NOTHING: "frozenset[Term]" = frozenset()
 _numbers = count()
 
 
-class Term:
-    """`shape` is what is left without variables and rows, so a changed filter does not change that of a sum.
+class Term(bytes):
+    """Its bytes are a digest of all that it holds, so that sets of terms hash and compare them without running Python.
 
+    `shape` is what is left without variables and rows, so a changed filter does not change that of a sum.
     `free` are its variables. It is null wherever an outer join finds no row for one of its `nulls`.
     """
 
-    __slots__ = ("binds", "free", "height", "inputs", "key", "nulls", "operator", "shape", "text", "type", "volatile")
+    operator: str
+    inputs: "tuple[Term, ...]"
+    text: str
+    type: str | None
+    binds: "frozenset[Term]"
+    shape: int
+    free: "frozenset[Term]"
+    nulls: "frozenset[Term]"
+    height: int
+    volatile: bool
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         operator: str,
         inputs: "Iterable[Term]" = (),
         text: str = "",
         type: str | None = None,
         binds: "frozenset[Term]" = _NOTHING,
-    ) -> None:
-        parts = tuple(sorted(inputs, key=attrgetter("key")) if operator in UNORDERED else inputs)
-        self.operator, self.inputs, self.text, self.type, self.binds = operator, parts, text, type, binds
+    ) -> "Term":
+        parts = tuple(sorted(inputs) if operator in UNORDERED else inputs)
         head = f"{operator} {len(parts)} {text!a} {type!a}".encode()
-        self.key: bytes = blake2b(b"".join([head, *(part.key for part in parts)]), digest_size=16).digest()
-        shapes = [part.shape for part in parts]
-        is_shapeless = operator in ("rows", "variable")
-        self.shape: int = 0 if is_shapeless else hash((head, *(sorted(shapes) if operator in UNORDERED else shapes)))
-        if operator in _SHAPED_AS_THEIR_VALUE:
-            self.shape = shapes[-1]
-        elif operator == "by branch":
-            self.shape = sum({part.shape for part in parts if part.inputs[1].text != "NULL"})
-        self.free: frozenset[Term] = _all(part.free for part in parts) - binds if parts else _NOTHING
-        self.height: int = max((part.height for part in parts), default=0)
-        self.height = max(self.height, int(text)) if binds else self.height
-        self.volatile: bool = operator in ("volatile", "opaque") or any(part.volatile for part in parts)
-        self.nulls: frozenset[Term] = _NOTHING
-        if operator in ("variable", "parameter"):
-            self.free = frozenset({self})
-        elif operator in OF_A_SOURCE:
-            self.nulls = parts[0].free
-        elif operator in STRICT or operator in ("equal", "all equal", "by branch"):
-            self.nulls = _all(part.nulls for part in parts)
-        elif operator in CHOICES:
-            values = [part.nulls for part in parts[CHOICES[operator] :] if (part.text, part.type) != ("NULL", None)]
-            self.nulls = frozenset.intersection(*values) if values else _NOTHING
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Term) and self.key == other.key
-
-    def __hash__(self) -> int:
-        return hash(self.key)
+        term = super().__new__(cls, blake2b(b"".join((head, *parts)), digest_size=16).digest())
+        term.operator, term.inputs, term.text, term.type, term.binds = operator, parts, text, type, binds
+        free, height, volatile = [], int(text) if binds else 0, operator in ("volatile", "opaque")
+        for part in parts:
+            free.append(part.free)
+            height, volatile = max(height, part.height), volatile or part.volatile
+        term.free = frozenset({term}) if operator in ("variable", "parameter") else _all(free)
+        term.free = term.free - binds if binds else term.free
+        term.shape, term.nulls = _shape(operator, head, parts), _nulls(operator, parts)
+        term.height, term.volatile = height, volatile
+        return term
 
     def __repr__(self) -> str:
         return f"({' '.join(filter(None, [self.operator, self.text, *map(repr, self.inputs)]))})"
+
+    __str__ = __repr__
 
     def over(self, inputs: "Iterable[Term]") -> "Term":
         return Term(self.operator, inputs, self.text, self.type, self.binds)
 
 
+def _shape(operator: str, head: bytes, parts: tuple[Term, ...]) -> int:
+    if operator in ("rows", "variable"):
+        return 0
+    if operator in _SHAPED_AS_THEIR_VALUE:
+        return parts[-1].shape
+    if operator == "by branch":
+        return sum({part.shape for part in parts if part.inputs[1].text != "NULL"})
+    shapes = [part.shape for part in parts]
+    return hash((head, *(sorted(shapes) if operator in UNORDERED else shapes)))
+
+
+def _nulls(operator: str, parts: tuple[Term, ...]) -> frozenset[Term]:
+    if operator in OF_A_SOURCE:
+        return parts[0].free
+    if operator in STRICT or operator in ("equal", "all equal", "by branch"):
+        return _all([part.nulls for part in parts])
+    if operator in CHOICES:
+        values = [part.nulls for part in parts[CHOICES[operator] :] if (part.text, part.type) != ("NULL", None)]
+        return frozenset.intersection(*values) if values else _NOTHING
+    return _NOTHING
+
+
 def _all(sets: Iterable[frozenset[Term]]) -> frozenset[Term]:
     found = [each for each in sets if each]
-    return found[0] if len(found) == 1 else _NOTHING.union(*found)
+    return _NOTHING.union(*found) if found[1:] else found[0] if found else _NOTHING
 
 
 def variable(kind: str) -> Term:
@@ -104,7 +119,7 @@ def replaced(
     """What is replaced must have a variable, as nothing else is looked at."""
     touched, done = _all(term.free for term in changes), dict(changes)
     for term in parts(terms, lambda each: each not in changes and not touched.isdisjoint(each.free)):
-        if term not in changes and any(part in done for part in term.inputs):
+        if term not in changes and not done.keys().isdisjoint(term.inputs):
             done[term] = rebuild(term, [done.get(part, part) for part in term.inputs])
     return [done.get(term, term) for term in terms]
 

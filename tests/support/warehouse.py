@@ -40,7 +40,7 @@ class Warehouse:
             TYPES if self.types is None else {column.lower(): it for column, it in self.types.get(name, {}).items()},
             [writer for written, writer in writers if written == name],
             [Name("db", written) for written, writer in writers if table.name in (s.name for s in writer.sources)],
-            [flow.source_column for _, writer in writers for flow in writer.flows if flow.source == table.name],
+            lambda: [f.source_column for _, writer in writers for f in writer.flows if f.source == table.name],
         )
 
     def check(self, *scripts, target="t"):
