@@ -15,7 +15,7 @@ HARMFUL = [json.loads(line) for line in (Path(__file__).parents[1] / "data/harmf
 
 
 def differences(findings):
-    return [" ".join(filter(None, (node[0].name, node[1], kind))) for node, kind, _, _ in findings.differences]
+    return [" ".join(filter(None, (node[0].name, node[1], kind))) for node, kind, *_ in findings.differences]
 
 
 def sources_of(findings, table):
@@ -45,7 +45,7 @@ def test_what_is_not_known_to_be_harmless_counts(dialect, recorded, sql):
     warehouse = Warehouse({"t": recorded}, dialect, "SQL", types=types | {"t": {"k": "int", "v": "int"}})
     findings = warehouse.check(sql, target=None)
     assert findings.differences or findings.doubts
-    assert all(before != after for _, _, before, after in findings.differences)
+    assert all(each.before != each.after for each in findings.differences)
     assert not any("cannot be analysed" in doubt.reason for doubt in findings.doubts)
 
 
@@ -68,7 +68,7 @@ def test_a_table_that_a_script_drops_again_is_seen_through(staging, recorded):
 def test_a_difference_quotes_the_smallest_sql_that_changed():
     sql = "SELECT round(x) AS total FROM (SELECT sum(amount){} AS x FROM orders WHERE id > 0 AND {} GROUP BY id) s"
     findings = Warehouse({"t": sql.format("", "day > '2026'")}).check(sql.format(" * 100", "day > '2027'"))
-    assert [difference[2:] for difference in findings.differences] == [
+    assert [difference[2:4] for difference in findings.differences] == [
         ("day > '2026'", "day > '2027'"),
         ("ROUND(x)", "SUM(amount) * 100"),
     ]
