@@ -1,10 +1,13 @@
 """One real Neo4j serves the whole run. A database has one writer, so its collectors take turns."""
 
+import gc
 import os
 from contextlib import ExitStack, closing
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
+from graph.embedded import home
 from graph.embedded.jars import NEO4J_JARS, default_cache, fetch_jars
 from graph.embedded.java import find_java
 from graph.embedded.server import ManagedNeo4j
@@ -12,9 +15,31 @@ from tests.support.collector import Collector
 from tests.support.neo4j import Cypher
 from tests.support.ports import free_port
 
+# As in the collector's own processes. At the default, collecting garbage is a tenth of the tests' time.
+gc.set_threshold(50_000, 20, 100)
+
+
+def _is_plain(config):
+    return config.option.markexpr == "not slow"
+
+
+def pytest_xdist_auto_num_workers(config):
+    """A few files are done before a worker has started, and slow tests need the cores for themselves."""
+    return 2 if _is_plain(config) and config.args_source == pytest.Config.ArgsSource.TESTPATHS else 0
+
+
+def pytest_xdist_make_scheduler(config, log):
+    class AroundNeo4j(LoadFileScheduling):
+        """One worker takes all that needs Neo4j, which spends most of its time on starting and on first plans."""
+
+        def _split_scope(self, nodeid):
+            return "neo4j" if nodeid.startswith(("tests/api/", "tests/system/")) else super()._split_scope(nodeid)
+
+    return AroundNeo4j(config, log)
+
 
 @pytest.fixture(scope="session")
-def cypher(tmp_path_factory):
+def cypher(request, tmp_path_factory):
     """A Neo4j that is kept running saves its start: TEST_NEO4J_URL names one whose contents may be deleted."""
     if url := os.environ.get("TEST_NEO4J_URL"):
         with closing(Cypher(url, os.environ["TEST_NEO4J_PASSWORD"])) as cypher:
@@ -24,7 +49,12 @@ def cypher(tmp_path_factory):
     server = ManagedNeo4j(
         tmp_path_factory.mktemp("neo4j"), java=find_java(), jars=jars, bolt_port=free_port(), browser_port=free_port()
     )
-    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        if _is_plain(request.config):
+            # For graphs this small, optimised code and second plans cost more than they save.
+            patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m")
+            patch.setattr(home, "SETTINGS", home.SETTINGS + "dbms.cypher.min_replan_interval=1h\n")
+        server.start()
     cypher = Cypher(server.url, server.password)
     yield cypher
     cypher.close()
