@@ -14,7 +14,7 @@ from model.check.trials import DRY_RUN, Played, Surroundings, activities
 from model.datasets import mapping as mappings
 from model.datasets.conventions import Conventions
 from model.datasets.mapping import Table
-from model.datasets.names import Name, is_path, plain
+from model.datasets.names import Name, is_path
 from model.datasets.schemas import type_text
 from model.dbt.settings import recorded_settings
 from model.errors import InvalidError
@@ -149,7 +149,7 @@ def trial_of(runs: Sequence[Run], tables: Mapping[Name, Table], conventions: Con
             built = {step.target for step in steps} - {None}
             trial.steps = [step for step in trial.steps if step.target not in built]
         trial.steps += steps
-        trial.doubts += map(str, note.doubts) if note else _doubts_on(run, steps, program)
+        trial.doubts += map(str, note.doubts) if note else reading.doubts_on(run, program)
         if failure := note.failure if note else _failure_of(run):
             trial.failures.setdefault(program, failure)
         if not note and activity.spark and steps and not reading.shows_driver_reads(run):
@@ -162,13 +162,6 @@ def _note_of(run: Run) -> Note | None:
         return msgspec.json.decode(run.facets[DRY_RUN].raw, type=Note) if DRY_RUN in run.facets else None
     except msgspec.DecodeError as error:
         raise InvalidError(f"the facet {DRY_RUN} is not as this release's dry run writes it: {error}") from None
-
-
-def _doubts_on(run: Run, steps: Sequence[Step], program: str) -> Iterator[str]:
-    if run.streaming:
-        yield f"{program} is a stream, which the check does not compare; review it yourself"
-    elif steps and run.kind == "run" and run.ended is None:
-        yield f"the events of {program} stop before it has ended; let the trial finish"
 
 
 def _failure_of(run: Run) -> Line | None:
@@ -188,6 +181,13 @@ class _Reading:
     def shows_driver_reads(self, run: Run) -> bool:
         application = self._runs.get(run.parent.run) if run.parent else None
         return bool(shows_driver_reads(run) or (application and shows_driver_reads(application)))
+
+    def doubts_on(self, run: Run, program: str) -> Iterator[str]:
+        """Spark reports no end for some steps, so it is that of the application that counts."""
+        if run.streaming:
+            yield f"{program} is a stream, which the check does not compare; review it yourself"
+        elif run.kind == "run" and run.ended is None and not (run.parent and run.parent.run in self._runs):
+            yield f"the events of {program} stop before it has ended; let the trial finish"
 
     def steps(self, run: Run, activity: Activity, note: Note | None, program: str) -> Iterator[Step]:
         inputs = by_dataset(run.inputs, self._surroundings.around(run), self._conventions)
@@ -221,7 +221,7 @@ class _Reading:
 
     def _reported_write(self, step: Step, activity: Activity, write: Write) -> Step:
         run, mapping = step.run, activity.mappings[write.mapping]
-        step = replace(step, kind="write", target=mapping.target, mapping=mapping, rows=write.rows, unseen=[])
+        step = replace(step, kind="write", target=mapping.target, mapping=mapping, unseen=[])
         step.is_whole, step.creates = write.mode == "overwrite", write.creates
         usage = by_dataset(run.outputs, self._surroundings, self._conventions).get(mapping.target, Usage())
         if run.integration == "DBT":
@@ -235,7 +235,7 @@ class _Reading:
                 step, kind="statement", code=step.code or f"{lifecycle and lifecycle.change} {mapping.target.name}"
             )
         inner = self._inner.get(run.id, (run, write))[0]
-        step.code, step.how = None, self._manner(inner, mapping.target, step)
+        step.code, step.rows, step.how = None, write.rows, self._manner(inner, mapping.target, step)
         return self._with_plan(step, inner, mapping.flows)
 
     def _manner(self, run: Run, table: Name, step: Step) -> dict[str, str]:
@@ -296,8 +296,7 @@ class _Reading:
 
     def _scanned(self, stated: Any, tables: Sequence[Table], inputs: Mapping[Name, Usage]) -> Scanned:
         if stated:
-            names = (plain(Name(each["namespace"], each["name"])) for each in stated["datasets"])
-            return Scanned(tuple(sorted(set(map(self._surroundings.resolve, names)))), _spelled(stated))
+            return Scanned(self._surroundings.stated(stated), _spelled(stated))
         partitions = (each for table in tables for each in inputs.get(table.name, Usage()).partitions)
         return Scanned(tuple(table.name for table in tables), ", ".join(sorted(partitions)))
 

@@ -20,7 +20,7 @@ from model.events.redaction import redact
 from model.lineage.views import DatasetSummary
 from model.runs.activity import Activity, interpret, join_nested_writes
 from model.runs.clues import Clue
-from model.runs.plan_lineage import PLAN_FACET
+from model.runs.plan_lineage import PLAN_FACET, read_plan
 from model.runs.run import Run
 
 DRY_RUN = "upriver_dryRun"
@@ -140,12 +140,21 @@ def tables_behind(
 def activities(runs: Sequence[Run], surroundings: "Surroundings", conventions: Conventions) -> list[Played]:
     """What each run read and wrote, as the projector would have it."""
     played: list[Played] = []
+    surroundings.clues[""] |= {key: table for run in runs for key, table in _stated(run, surroundings)}
     for _ in range(2):  # A run's relatives may name what it reads.
         played = [(run, interpret(run, run.parent, surroundings.around(run), conventions)) for run in runs]
         for run, activity in played:
             surroundings.clues[run.parent.run if run.parent else ""] |= activity.clues
     join_nested_writes([activity for _, activity in played])
     return played
+
+
+def _stated(run: Run, surroundings: "Surroundings") -> Iterator[tuple[str, Table]]:
+    """A dry run says which table each leaf of its plan reads."""
+    plan = read_plan(run.facets[PLAN_FACET].raw, lambda _: {}) if {PLAN_FACET, DRY_RUN} <= run.facets.keys() else ""
+    for leaf in () if isinstance(plan, str) else plan.leaves.values():
+        if len(tables := surroundings.stated(leaf.stated)) == 1:
+            yield leaf.key, Table(tables[0])
 
 
 class Surroundings:
@@ -160,6 +169,10 @@ class Surroundings:
     def around(self, run: Run) -> "Surroundings":
         self._run, self._parent = run.id, run.parent.run if run.parent else ""
         return self
+
+    def stated(self, read: Any) -> tuple[Name, ...]:
+        names = (plain(Name(each["namespace"], each["name"])) for each in (read["datasets"] if read else ()))
+        return tuple(sorted(set(map(self.resolve, names))))
 
     def resolve(self, name: Name) -> Name:
         return self._tables.get(name, Table(name)).name

@@ -275,7 +275,7 @@ def _applied(kind: str, node: Node, parts: list[Term]) -> Term:
     if len(parts) == 1 and (kind in calls.TRANSPARENT or "replacement" in node):
         return parts[0]
     value, data_type = calls.applied(kind, node, values(parts)), node.get("dataType")
-    if kind in text.WRAPPERS:
+    if kind in text.WRAPPERS or (kind == "Cast" and isinstance(value, plan.Literal)):
         return replace(parts[0], value=value)
     if kind == "GetStructField" and (known := fields_of(parts[0].type)[node["ordinal"] :]):
         # The optimiser drops the names of struct members, but the column's type still has them.
