@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from collector.queries.check_records import RecordFetcher
 from collector.queries.context import QueryContext
 from model.check.records import Findings, Records
-from model.check.steps import trial_of
-from model.check.trials import Renames, runs_of, tables_behind
+from model.check.trials.runs import Renames, runs_of, tables_behind
+from model.check.trials.steps import trial_of
 from model.datasets.names import Name
 from model.errors import NotFoundError
 from model.lineage.views import DatasetSummary
@@ -23,7 +23,7 @@ class Trials(NamedTuple):
 def trials_reviewed(
     context: QueryContext, fetcher: RecordFetcher, trials: Trials, *, everywhere: bool
 ) -> tuple[Findings, Records]:
-    from model.check.trial_review import TrialReview  # It imports SQLGlot.
+    from model.check.trials.review import review_trials  # It imports SQLGlot.
 
     renames, conventions = Renames(trials.renames), context.stores.conventions
     base, head = runs_of(trials.base_events, "`baseEvents`"), runs_of(trials.events, "`events`")
@@ -42,4 +42,4 @@ def trials_reviewed(
     outside = {table.name for table in tables.values()} - recorded
     records = records._replace(tables={name: each for name, each in records.tables.items() if name not in outside})
     before, after = (trial_of(runs, tables, conventions) for runs in (base, head))
-    return TrialReview(before, after, tables.values(), records, renames).run(), records
+    return review_trials(before, after, {each.name: each for each in tables.values()}, records, renames), records

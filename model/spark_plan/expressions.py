@@ -48,6 +48,8 @@ _OWN = SUBQUERIES | RUNTIME_FILTERS | {"AttributeReference", "OuterReference", "
 _OWN |= {"CommonExpressionDef", "CommonExpressionRef", "With"}
 # Most nodes are of these kinds, and with just these fields have nothing left to keep.
 _USUAL_FIELDS = {"AttributeReference": HARMLESS | {"name", "dataType"}, "Alias": HARMLESS | {"name", "child"}}
+# A column is shown with just those of a filter's conditions that it is in, and a window is shown whole.
+_NOT_SHOWN_ALONE = frozenset({"And", "SortOrder", "SpecifiedWindowFrame", "WindowSpecDefinition"})
 _PLAN_LEAF = re.compile(r".*(Relation|RelationRef|RDD|Scan|Exec)|Range")
 
 
@@ -288,8 +290,7 @@ def _applied(kind: str, node: Node, parts: list[Term]) -> Term:
         data_type = parts[0].type
     formulas, labels = [part.formula for part in parts], [part.label for part in parts]
     formula = text.written(kind, node, formulas)
-    # A column is shown with just those of a filter's conditions that it is in.
-    if isinstance(value, Call) and kind != "And":
+    if isinstance(value, Call) and kind not in _NOT_SHOWN_ALONE:
         force_setattr(value, "written", formula.sql)
     label = formula if labels == formulas else text.written(kind, node, labels)
     return Term(value, formula, label, data_type, node, tuple(parts))

@@ -125,7 +125,7 @@ def test_a_function_whose_code_is_not_in_the_events_is_a_doubt(check):
 
 
 def test_a_change_to_a_table_that_production_lacks_is_never_safe(check):
-    answer = check(TRIALS["constant"], rename={})
+    answer = check(TRIALS["dropped_unused"], rename={})
     assert (answer["verdict"], "--rename" in reasons(answer)) == ("unknown", True)
 
 

@@ -195,6 +195,8 @@ class Surroundings:
     def catalog_tables(self, last_part: str) -> list[Table]:
         return list(set(self._tables.values()))
 
+    tables_called = catalog_tables
+
     def exists(self, name: Name) -> bool:
         return name in self._tables
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from model.check import types
 from model.check.records import Difference, Uncertainty
 from model.check.sides import Side, cut, differing, differing_edges, successor, texts
-from model.check.steps import Step, Trial
+from model.check.trials.steps import Step, Trial
 from model.datasets.mapping import Field
 from model.datasets.names import Name
 from model.datasets.schemas import type_text
@@ -84,27 +84,35 @@ class TrialComparison:
         for program in sorted(self.head.programs & (self.base.hiding | self.head.hiding)):
             step_to_take = f"set and capture {DRIVER_SETTING}, as `upriver spark-settings` shows"
             yield Uncertainty("gap", f"{program} may read to Spark's driver unseen; {step_to_take}")
-        sound = self._shared - self.base.failures.keys() - self.head.failures.keys()
-        sound |= self.head.programs - self.base.programs
-        old, new = (
-            [s for s in side.steps if s.kind == "read" and s.program in sound] for side in (self.base, self.head)
-        )
-        added = []
+        for program in sorted(self.head.programs - self.base.failures.keys() - self.head.failures.keys()):
+            programs = {program} if self.base.programs & self.head.programs else self.base.programs | {program}
+            old, new = (
+                [s for s in side.steps if s.kind == "read" and s.program in programs] for side in (self.base, self.head)
+            )
+            yield from self._of_reads_in_order(old, new)
+
+    def _of_reads_in_order(self, old: list[Step], new: list[Step]) -> Iterator[Finding]:
+        """Two reads that change places may hand each other's values to the job."""
+        added, gone = [], []
         for step in new:
             if twin := next((each for each in old if self._reads_the_same(each, step)), None):
-                old.remove(twin)
+                gone, old = gone + old[: old.index(twin)], old[old.index(twin) + 1 :]
                 reasons = [*twin.unseen, *step.unseen, *settings_changed(twin, step)]
                 yield from (_about_read(step, reason) for reason in dict.fromkeys(reasons))
             else:
                 added.append(step)
+        gone += old
         for step in added:
-            like = next((each for each in old if (each.program, each.sources) == (step.program, step.sources)), None)
-            old = [each for each in old if each is not like]
-            what = f"it reads other rows or values{self._shown(like, step)}" if like else "this read is new"
-            yield _about_read(step, f"{what}; review what the job does with them")
-        yield from (_about_read(step, "this read has gone; review what depended on it") for step in old)
+            like = next((each for each in gone if each.sources == step.sources), None)
+            gone = [each for each in gone if each is not like]
+            what = f"this read has changed or moved{self._shown(like, step)}" if like else "this read is new"
+            yield _about_read(step, f"{what}; review what the job does with its rows")
+        yield from (_about_read(step, "this read has gone; review what depended on it") for step in gone)
 
     def _reads_the_same(self, old: Step, new: Step) -> bool:
+        in_both = set(self.base.targets) & set(self.head.targets)
+        if in_both & set(self._written_before(old)) != in_both & set(self._written_before(new)):
+            return False  # It may be a check that no longer comes first.
         if not (old.plan and new.plan):
             needs = [[(need.table, need.columns) for need in step.needs] for step in (old, new)]
             return not (old.plan or new.plan) and needs[0] == needs[1] and old.code == new.code
@@ -114,6 +122,12 @@ class TrialComparison:
             return False
         places = list(map(str, range(len(was))))
         return old.how == new.how and self.side(old, places).of(places) == self.side(new, places).of(places)
+
+    def _written_before(self, step: Step, programs: Collection[str] = ()) -> Counter[Name | None]:
+        """By these programs, or else by its own."""
+        steps = self.head.steps if step in self.head.steps else self.base.steps
+        earlier = (each for each in steps[: steps.index(step)] if each.program in (programs or [step.program]))
+        return Counter(each.target for each in earlier if each.kind == "write")
 
     def _shown(self, old: Step, new: Step) -> str:
         if not (old.plan and new.plan):
@@ -134,12 +148,7 @@ class TrialComparison:
         operators = list(Tracer().operators(rows))
         if step.kind == "read" and any(isinstance(each, plan.Sort) and not each.rearranges for each in operators):
             rows = plan.Limit(rows)  # The order of its rows reaches the job.
-        is_head = any(step is each for each in self.head.steps)
-        steps = (self.head if is_head else self.base).steps
-        earlier_steps = steps[: next(at for at, each in enumerate(steps) if each is step)]
-        written = Counter(
-            each.target for each in earlier_steps if each.kind == "write" and each.program in self._shared
-        )
+        is_head, written = step in self.head.steps, self._written_before(step, self._shared)
         kinds: dict[tuple[Name, str], str | None] = {}
 
         def as_table(leaf: plan.Scan) -> plan.Relation:
@@ -294,9 +303,7 @@ def _field(step: Step, column: str) -> Field:
 
 def _about_read(step: Step, reason: str) -> Uncertainty:
     table = min(step.sources or (need.table for need in step.needs), default=None)
-    return Uncertainty(
-        "uncompared", f"{step.at.place or step.program}: {reason}", table and (table, None), may_break=False
-    )
+    return Uncertainty("uncompared", f"{step.place}: {reason}", table and (table, None), may_break=False)
 
 
 def _times(count: int) -> str:

@@ -10,12 +10,13 @@ import msgspec
 from msgspec import Struct
 
 from model import spark_plan
-from model.check.trials import DRY_RUN, Played, Surroundings, activities
+from model.check.trials.runs import DRY_RUN, Played, Surroundings, activities
 from model.datasets import mapping as mappings
 from model.datasets.conventions import Conventions
 from model.datasets.mapping import Table
 from model.datasets.names import Name, is_path
 from model.datasets.schemas import type_text
+from model.datasets.table_names import dialect_of
 from model.dbt.settings import recorded_settings
 from model.errors import InvalidError
 from model.events.facets import value_of
@@ -79,7 +80,7 @@ class Scanned(NamedTuple):
     how: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Step:
     """A write of its `target`, a read that leaves the lineage, or another statement, which has only its `code`."""
 
@@ -112,6 +113,19 @@ class Step:
     @property
     def is_sql(self) -> bool:
         return self.kind == "write" and self.code is not None
+
+    @property
+    def job(self) -> Name:
+        return self.run.job or Name("", self.program)
+
+    @property
+    def place(self) -> str:
+        return self.at.place or self.program
+
+    @property
+    def dialect(self) -> str | None:
+        facet, tables = value_of(self.run.job_facets, "sql"), (*self.run.outputs, *self.run.inputs)
+        return "spark" if self.run.integration == "SPARK" else dialect_of(facet and facet.dialect, map(Table, tables))
 
     @property
     def sources(self) -> set[Name]:
