@@ -24,6 +24,7 @@ OPERATORS = {
     "And": "and", "Or": "or", "Not": "not", "IsNull": "is null", "EqualTo": "=", "EqualNullSafe": "same",
     "LessThan": "<", "LessThanOrEqual": "<=", "In": "in", "If": "if", "Coalesce": "coalesce", "Add": "+",
     "Subtract": "-", "Multiply": "*", "Average": "avg", "Max": "max", "Min": "min", "Sum": "sum",
+    "InSubquery": "in query",
 }  # fmt: skip
 # The fields that are turned into the algebra, or only repeat the node's children.
 READ: dict[str, Container[str]] = {
@@ -36,13 +37,20 @@ READ: dict[str, Container[str]] = {
     "In": {"value", "list"},
     "If": {"predicate", "trueValue", "falseValue"},
     "CaseWhen": {"branches", "elseValue"},
+    "CommonExpressionRef": {"dataType", "id"},
+    "CommonExpressionDef": {"id"},
+    "With": {"defs"},
+    "UnaryMinus": {"failOnError"},
+    "InSubquery": {"values"},
     "Uuid": {"randomSeed"},
     "Shuffle": {"randomSeed"},
     "GetStructField": {"name", "ordinal"},
     "AggregateExpression": {"aggregateFunction", "filter", "isDistinct", "mode"},
     "WindowExpression": {"windowFunction", "windowSpec"},
     "WindowSpecDefinition": {"partitionSpec", "orderSpec", "frameSpecification"},
-    **dict.fromkeys(("ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"), ("plan", "joinCond", "outerAttrs")),
+    **dict.fromkeys(
+        ("ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"), ("plan", "joinCond", "outerAttrs", "numCols")
+    ),
 }
 # These only tell the optimiser or the writer something of their child.
 TRANSPARENT = frozenset({"Alias", "Empty2Null", "KnownNotNull", "KnownNullable"})
@@ -143,6 +151,13 @@ def _cast(node: Node, value: Expression) -> Expression:
     source = (value.type or "").partition("(")[0] if isinstance(value, Literal) else ""
     if isinstance(value, Literal) and data_type in _WIDER.get(source, ()):
         return literal({"value": value.text, "dataType": data_type})
+    # `fillna` takes every number for a double.
+    if (
+        isinstance(value, Literal)
+        and (source, data_type) == ("DOUBLE", "long")
+        and re.fullmatch(r"\d{1,9}\.0", value.text)
+    ):
+        return Literal(value.text.removesuffix(".0"), "BIGINT")
     name = TYPES.get(data_type) or data_type.upper() if isinstance(data_type, str) else unread({"to": data_type})
     step = PICK._replace(renames=tuple([str(field["name"]) for field in fields_of(data_type)]))
     return Call("cast", (value, Literal(name, node.get("timeZoneId"))), ((step,), _IGNORED))
@@ -188,6 +203,12 @@ def _lambda(_: Node, body: Expression, *variables: Expression) -> Call:
     return Call("lambda", (body, *variables), (_SAME, *steps))
 
 
+def _negated(node: Node, value: Expression) -> Expression:
+    if isinstance(value, Literal) and value.type == "INT" and value.text.isdigit():
+        return Literal(str(-int(value.text)), "INT")
+    return Call(node["class"], (value,))
+
+
 def _swapped(name: str, _: Node, left: Expression, right: Expression) -> Call:
     return Call(name, (right, left))
 
@@ -199,6 +220,7 @@ SPECIAL: dict[str, Callable[..., Expression]] = {
     "WindowExpression": _window,
     "WindowSpecDefinition": _over,
     "LambdaFunction": _lambda,
+    "UnaryMinus": _negated,
     "GreaterThan": partial(_swapped, "<"),
     "GreaterThanOrEqual": partial(_swapped, "<="),
     "IsNotNull": lambda _, value: Call("not", (Call("is null", (value,)),)),

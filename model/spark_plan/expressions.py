@@ -267,9 +267,8 @@ class Reader:
         query = Query(rows.relation, rows.query.columns[:width])
         formulas = text.listed([column.term.formula for column in rows.columns[:width]])
         shown = Text(text.cut(f"(SELECT {formulas})"))
-        return replace(
-            rows.columns[0].term, value=plan.passing(kind, plan.Subquery(query)), formula=shown, label=shown, type=None
-        )
+        value = plan.Subquery(query) if kind == "ListQuery" else plan.passing(kind, plan.Subquery(query))
+        return replace(rows.columns[0].term, value=value, formula=shown, label=shown, type=None)
 
 
 def _applied(kind: str, node: Node, parts: list[Term]) -> Term:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from model.check import types
 from model.check.records import Difference, Uncertainty
 from model.check.sides import Side, cut, differing, differing_edges, successor, texts
-from model.check.trials.steps import Step, Trial
+from model.check.trials.steps import Line, Step, Trial
 from model.datasets.mapping import Field
 from model.datasets.names import Name
 from model.datasets.schemas import type_text
@@ -16,7 +16,6 @@ from model.output.check import ChangeKind
 from model.plan import algebra as plan
 from model.plan.identity import Identity, Tables
 from model.plan.lineage import Tracer
-from model.plan.terms import Term
 from model.producers.spark import DRIVER_SETTING, OVERWRITE_MODE
 from model.spark_plan.walk import WRITES
 from model.sql.commands import HARMLESS_SETTING
@@ -93,7 +92,7 @@ class TrialComparison:
 
     def _of_reads_in_order(self, old: list[Step], new: list[Step]) -> Iterator[Finding]:
         """Two reads that change places may hand each other's values to the job."""
-        added, gone = [], []
+        added, gone = list[Step](), list[Step]()
         for step in new:
             if twin := next((each for each in old if self._reads_the_same(each, step)), None):
                 gone, old = gone + old[: old.index(twin)], old[old.index(twin) + 1 :]
@@ -190,15 +189,22 @@ class _Write:
             )
 
     def _differs(self, column: str | None, kind: ChangeKind, before: str | None, after: str | None) -> Difference:
-        words = set(_WORD.findall(f"{column or ''} {before or ''} {after or ''}".lower()))
-        own = set(_WORD.findall((after or "").lower())) - set(_WORD.findall((before or "").lower()))
-
-        def likeness(text: str) -> int:
-            found = set(_WORD.findall(text.lower()))
-            return 3 * len(found & own) + len(found & words)
-
-        line = max(self.new.changed, key=lambda each: likeness(each.text), default=self.new.at)
+        """Where the plans read the same, as they do for a function with other code, the changed line is shown."""
+        line = self._line_of(column, before or "", after or "")
+        if before == after:
+            otherwise = line.text.strip() or "other code, data or options"
+            after = f"{after}, with {otherwise}" if after else otherwise
         return Difference((self.table, column), kind, *cut(before, after))._replace(line=line.place)
+
+    def _line_of(self, column: str | None, before: str, after: str) -> Line:
+        """Of the changed lines that had run, the one most like the change. Among equals it is the last."""
+        was, now, named = (set(_WORD.findall(text.lower())) for text in (before, after, column or ""))
+
+        def likeness(line: Line) -> int:
+            words = set(_WORD.findall(line.text.lower()))
+            return 3 * len(words & (now - was)) + len(words & (was | now | named))
+
+        return max(reversed(self.new.changed), key=likeness, default=self.new.at)
 
     def _doubt(self, reason: str, column: str | None = None) -> Uncertainty:
         return Uncertainty("uncompared", reason, (self.table, column), may_break=False, if_used=True)
@@ -223,7 +229,7 @@ class _Write:
         before, after = self.trials.side(self.old, self.was), self.trials.side(self.new, self.now)
         columns = differing(before, after, self.kept)
         for column, (old, new) in columns.items():
-            shown = self._shown(before, old, after, new, with_rows=column is None or None not in columns)
+            shown = texts(before, old, after, new, with_rows=column is None or None not in columns)
             yield from self._of_column(column, shown) if column else [self._differs(None, "rows", *shown)]
         same = None if None in columns else [name for name in self.kept if name not in columns]
         added, earlier = [name for name in self.now if name not in self.was], dict[str, str]()
@@ -243,18 +249,6 @@ class _Write:
         if self.was != self.now and self.now:
             lost = set(map(str.lower, self.was)) - set(map(str.lower, self.now))
             self.trials.reshaped.setdefault(self.table, Reshaped(tuple(self.now), lost, earlier))
-
-    def _shown(
-        self, before: Side, old: Term, after: Side, new: Term, *, with_rows: bool
-    ) -> tuple[str | None, str | None]:
-        """A function's code and a job's own data are known only by a digest, so the changed lines stand for them."""
-        was, now = texts(before, old, after, new, with_rows=with_rows)
-        if was != now:
-            return was, now
-        lines = (
-            "; ".join(line.text.strip() for line in self.new.changed) or "code or data that the plan does not spell out"
-        )
-        return was, f"{now}, with {lines}" if now else lines
 
     def _of_column(self, column: str, shown: tuple[str | None, str | None]) -> Iterator[Finding]:
         old, new = (_field(step, column) for step in (self.old, self.new))
