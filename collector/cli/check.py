@@ -8,6 +8,7 @@ import typer
 
 from collector.cli.client import DEFAULT_URL, Client, Environment, Json, Secret, Url, print_raw
 from collector.cli.dbt import read_target, seed_file
+from collector.cli.dry_run import dry_runs
 from collector.cli.lineage import Depth, mention_limits
 from collector.cli.sql import Database, Dialect, Namespace, read_script
 from collector.cli.terminal import safe, say
@@ -30,6 +31,19 @@ def check(
         list[Path] | None, typer.Argument(help="Changed SQL, judged together; - is standard input.", allow_dash=True)
     ] = None,
     dbt: Annotated[Path | None, typer.Option(help="The target folder of a compiled dbt project.")] = None,
+    spark: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'SCRIPT ARGS'", help="A PySpark script to run dry, with its arguments. Repeat it in order."
+        ),
+    ] = None,
+    base: Annotated[str | None, typer.Option(metavar="REF", help="The git commit that --spark compares with.")] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The Python of the jobs, which has PySpark.")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(min=1, max=86_400, help="The seconds that one script's dry run may take.")
+    ] = 120,
     events: Annotated[
         Path | None, typer.Option(help="The events of a trial run of the change: a file or a folder.")
     ] = None,
@@ -56,19 +70,26 @@ def check(
 ) -> None:
     """What a change of SQL, a dbt project or a job would do. Exits with 3 if it hurts, and 4 if that cannot be told."""
     body: dict[str, Any] = {"dialect": dialect, "namespace": namespace, "database": database}
-    if [bool(files), bool(dbt), bool(events or base_events)].count(True) != 1:
-        raise InvalidError("give one of: SQL files, --dbt TARGET_DIR, or --events with --base-events")
-    if (target and not files) or (rename and (files or dbt)):
+    if [bool(files), bool(dbt), bool(spark), bool(events or base_events)].count(True) != 1:
+        raise InvalidError(
+            "give one of: SQL files, --dbt TARGET_DIR, --spark with --base, or --events with --base-events"
+        )
+    if (target and not files) or (rename and (files or dbt or spark)):
         raise InvalidError("--target goes with SQL files, and --rename with trial runs")
+    if bool(spark) != bool(base) or (python and not spark):
+        raise InvalidError("--spark needs --base, such as origin/main, and --base and --python need --spark")
+    client = Client(url, token)
     if files:
         body |= {"sql": [read_script(file) for file in files], "target": target}
     elif dbt:
         body |= _project(dbt, dialect)
+    elif spark and base:
+        body |= dry_runs(spark, base, python, timeout, client, token)
     elif events and base_events:
         body |= {"events": _events_in(events), "baseEvents": _events_in(base_events), "rename": _renames(rename or [])}
     else:
         raise InvalidError("--events and --base-events go together")
-    answer: Check = Client(url, token).call("POST", "/check", body, depth=depth, environment=environment)
+    answer: Check = client.call("POST", "/check", body, depth=depth, environment=environment)
     if as_json or form != "text":
         print_raw(answer if as_json or form == "json" else as_markdown(answer))
     else:
