@@ -134,6 +134,7 @@ def model(day, name, dataset, count, *, passes=True) -> Iterator[RunEvent]:
     mapping = {"customer_id": "customer_id", "contact": "email_hash", "lifetime_value": "revenue"}
     described = schema(*mapping) | lineage(RAW, mapping, typed=False)
     if dataset == MODEL:
+        described["schema"].fields[-1].description = "All that the customer has spent, in euros."
         base = {"_producer": PRODUCER, "_schemaURL": PRODUCER}
         described["dbt_exposures"] = base | {"exposures": [DASHBOARD]}
         described["documentation"] = facets.documentation_dataset.DocumentationDatasetFacet(

@@ -260,7 +260,7 @@ def report(
     model's first incremental run. A change that was undone is reported while its data is still there, up to 100 writes
     back. `--since` drops old findings, and `--until` asks as of then.
 
-    `unused-tables` lists those that no exposure uses and no run has read, or none after `--since`. A row of
+    `unused-tables` lists those that no exposure uses and no run has read, or none after `--since`. A row of it or of
     `unused-columns` is `certain` where impact would have no doubt. `stale` lists the tables that were not written after
     `--since`, by default a week ago. `heat` counts reads from `--since` to `--until`.
     """

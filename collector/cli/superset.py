@@ -3,16 +3,16 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Literal
 from urllib.parse import unquote, urlsplit
 
 import typer
 
 from collector.cli.client import DEFAULT_URL, Client, Folder, Secret, Url, connected
-from collector.cli.findings import Source
+from collector.cli.findings import Source, known_tables
 from collector.cli.superset_api import Credentials, SupersetApi
-from collector.cli.terminal import note, say
+from collector.cli.terminal import counted, note, say
 from model.datasets.names import Name, plain_namespace
 from model.errors import InvalidError
 from model.readers.boards import Boards, Contents
@@ -105,9 +105,7 @@ def _address(database: Database, namespace: str | None) -> Address:
 
 
 def _connections(superset: Superset, addresses: dict[int, Address], client: Client) -> dict[int, Connection]:
-    known = {address.namespace: set[str]() for address in addresses.values()}
-    for namespace, names in known.items():
-        names.update(_tables_in(namespace, client))
+    known = {each: set(known_tables(client, each)) for each in {address.namespace for address in addresses.values()}}
     engines = {dataset.database.id: dataset.database.backend for dataset in superset.datasets}
 
     def connected_with_known() -> dict[int, Connection]:
@@ -121,20 +119,10 @@ def _connections(superset: Superset, addresses: dict[int, Address], client: Clie
     return connected_with_known()
 
 
-def _tables_in(namespace: str, client: Client) -> Iterator[str]:
-    cursor = None
-    while True:
-        page = client.get("/datasets", namespace=namespace, limit=1000, cursor=cursor)
-        names = (name for item in page["items"] if not item["dropped"] for name in (item, *item["aliases"]))
-        yield from (name["name"] for name in names if name["namespace"] == namespace)
-        if not (cursor := page["next"]):
-            return
-
-
 def _summarise(superset: Superset, contents: Contents, without_dataset: list[str]) -> None:
-    counts = {"dataset": superset.datasets, "chart": superset.charts, "dashboard": superset.dashboards}
+    counts = {"dataset": len(superset.datasets), "chart": len(superset.charts), "dashboard": len(superset.dashboards)}
     tables = Counter(table.namespace for table in {table for reader in contents.readers for table in reader.needs})
-    say("Found", ", ".join(f"{len(found):,} {kind}{'s' * (len(found) != 1)}" for kind, found in counts.items()) + ".")
+    say("Found", ", ".join(counted(count, kind) for kind, count in counts.items()) + ".")
     if databases := [
         f"{name} ({count:,})" for name, count in sorted(tables.items()) if not name.startswith("superset:")
     ]:

@@ -2,6 +2,7 @@
 
 from collector.queries.context import QueryContext
 from graph.read.inventory import Inventory
+from model.datasets.names import Node
 from model.datasets.schemas import with_members
 from model.lineage.copies import originals
 from model.output.answers import named
@@ -14,7 +15,9 @@ def with_inherited_descriptions(context: QueryContext, page: DatasetPage) -> Dat
     chains = originals(view, bare, lambda table: context.scope.allows(table.namespace))
     tables = {table for chain in chains.values() for table, _ in chain}
     schemas = Inventory(context.stores.database).schemas(tables) if tables else {}
-    texts = {(table, f.name): f.description for table, fields in schemas.items() for f in with_members(fields)}
+    texts: dict[Node, str | None] = {
+        (table, f.name): f.description for table, fields in schemas.items() for f in with_members(fields)
+    }
     for node, column in bare.items():
         if nearest := next((original for original in chains[node] if texts.get(original)), None):
             column["description"], column["inheritedFrom"] = texts[nearest], view.place(nearest)

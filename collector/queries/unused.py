@@ -1,6 +1,6 @@
 """The reports on what can be deleted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from collector.queries.context import QueryContext
 from collector.queries.uses import StoredUses
@@ -16,8 +16,12 @@ def tables(context: QueryContext, view: View, names: Sequence[Name], since: int 
     ends = [name for name in names if view.writes(name) and not set(view.readers(name)) - {name}]
     ends = [name for name in ends if not view.summary(name).exposures]
     last_reads = context.stores.past.last_reads([*map(name_key, ends)])
-    uses, rests_on = _readers(context, view, names)
+    uses, kinds = _uses(context, names)
+    rests_on = unused.sources_of_readers(view, uses, names, kinds)
     for name in ends:
+        # A key or a function needs a table for as long as the catalog has it, and its date is not that of a read.
+        if any(use.purpose == "read" and kinds[use.job] == "scan" for use in uses.of(name)):
+            continue
         # Pruning may have taken the reads, and a declared use has none. Updating itself is no use of a table.
         run = last_reads.get(name_key(name))
         reads = [use.seen for use in uses.of(name) if use.purpose == "read"]
@@ -35,7 +39,8 @@ def tables(context: QueryContext, view: View, names: Sequence[Name], since: int 
 
 
 def columns(context: QueryContext, view: View, names: Sequence[Name]) -> Iterator[Row]:
-    uses, rests_on = _readers(context, view, names)
+    uses, kinds = _uses(context, names)
+    rests_on = unused.sources_of_readers(view, uses, names, kinds)
     found = list(unused.unused_columns(view, uses, names))
     writes = context.stores.views.ever_made_from({each.table for each in found})
     doubted = {table for table in writes if _has_used_lookalike(context, view, uses, table)}
@@ -48,14 +53,13 @@ def columns(context: QueryContext, view: View, names: Sequence[Name]) -> Iterato
         }
 
 
-def _readers(
-    context: QueryContext, view: View, names: Sequence[Name]
-) -> tuple[StoredUses, Callable[[Name], list[str]]]:
+def _uses(context: QueryContext, names: Sequence[Name]) -> tuple[StoredUses, dict[Name, str]]:
+    """With the kind of each job that has one."""
     (uses := StoredUses(context)).load(names)
     jobs = {use.job for name in names for use in uses.of(name)}
     kinds = dict.fromkeys(jobs, "other")
     kinds |= {job.name: job.kind for job in context.stores.catalog.job_summaries([*map(name_key, jobs)])}
-    return uses, unused.sources_of_readers(view, uses, names, kinds)
+    return uses, kinds
 
 
 def _has_used_lookalike(context: QueryContext, view: View, uses: StoredUses, table: Name) -> bool:

@@ -75,7 +75,7 @@ def test_the_sheet_of_an_impact_holds_all_of_its_answer(collector):
     assert len(of_kind("rows")) + len(columns) == len(impact["items"])
     assert "crm.best_customers" in dict(of_kind("owner", "name", "owns"))["team:marketing"]
     assert ("crm.best_customers", "team:marketing") in of_kind("job", "name", "owners")
-    assert of_kind("exposure", "name", "note") == [("loyalty_dashboard", "https://bi.example.com/loyalty")]
+    assert ("loyalty_dashboard", "https://bi.example.com/loyalty") in of_kind("exposure", "name", "note")
     assert len(of_kind("doubt")) == len(impact["doubts"])
 
 

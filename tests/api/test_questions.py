@@ -77,7 +77,7 @@ def test_impact_tells_values_from_masked_values_influence_and_gaps(collector):
     assert email["shop.customers.email_hash"] == ("masked", False, 1)
     assert email["crm.marts.best_customers.contact"] == ("masked", False, 5)
     assert email["shop.customer_value.country"] == ("influence", False, 2)
-    assert [owner["name"] for owner in answer["owners"]] == ["team:data", "team:marketing"]
+    assert [owner["name"] for owner in answer["owners"]] == ["team:data", "team:marketing", "finance@example.com"]
     # The opaque function is given `amount`, and not `discount`.
     clean = RAW_ORDERS | {"name": "/lake/clean/orders"}
     assert effects(clean, "amount")[0]["churn.risk"] == ("value", True, 1)
@@ -215,7 +215,7 @@ def test_unused_columns_stale_tables_heat_and_coverage(collector):
         "crm.marts.favourites_2025"
     ]
     hottest = rows("heat", since="2026-12-25", until="2026-12-26")[0]
-    assert (hottest["dataset"], hottest["reach"], hottest["readers"], hottest["reads"]) == (RAW_ORDERS, 13, 2, 7)
+    assert (hottest["dataset"], hottest["reach"], hottest["readers"], hottest["reads"]) == (RAW_ORDERS, 14, 2, 7)
     s = Story()
     s.run("r", "no_plan", 0, ["a"], [s.data("b", schema=[*"vwxyz"], columns={c: [f"a.{c}"] for c in "vwxy"})])
     collector.send(s.events)
@@ -234,7 +234,7 @@ def test_unused_columns_stale_tables_heat_and_coverage(collector):
     [
         ("CUSTOMER_VALUE", ("dataset", "shop.customer_value")),
         ("shop.db/customer_v", ("dataset", "shop.customer_value")),
-        ("lifetime", ("column", "crm.marts.best_customers.lifetime_value")),
+        ("lifetime", ("column", "crm.marts.big_spenders.lifetime_value")),
         ("clean/orders.order_date", ("column", "orders.order_date")),
         ("copy_*_postgres", ("job", "copy_to_postgres")),
     ],
@@ -402,9 +402,13 @@ def test_a_columns_lineage_as_of_a_time_is_the_one_over_rest(collector, cypher):
 
 @pytest.mark.usefixtures("money_is_tagged")
 def test_tagged_data_at_an_exposure_is_what_the_report_shows(collector, cypher):
-    shown = collector.get("/reports/tags", **MODEL)["items"]
-    [exposure] = collector.get("/dataset", **MODEL)["exposures"]
-    expected = {(row["key"], row["name"], row["column"], exposure["name"]) for row in shown}
+    expected = {
+        (row["key"], row["name"], row["column"], use["exposure"]["name"])
+        for table in (MODEL, MODEL | {"name": "crm.marts.big_spenders"})
+        for row in collector.get("/reports/tags", **table)["items"]
+        for use in collector.get("/dataset/uses", **table)["items"]
+        if use["exposure"]
+    }
     assert set(cypher(recipe("reaches an exposure"))) == expected != set()
 
 

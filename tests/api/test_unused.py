@@ -59,6 +59,14 @@ def test_a_table_that_updates_itself_is_unused_only_until_another_reads_it(colle
     assert "d.s.a" not in rows(collector, w, "unused-tables")
 
 
+def test_a_table_that_a_scanned_function_needs_is_used_however_old_that_is(collector, w):
+    overwrite(w, 30, "id, v")
+    w.read("function", 20, "id", "d.s.b", engine="SCAN", namespace=w.namespace)
+    collector.send(w.take())
+    since = datetime.now(UTC).isoformat()
+    assert collector.get("/reports/unused-tables", namespace=w.namespace, since=since)["items"] == []
+
+
 def test_nothing_is_certain_whose_lookalike_is_used(collector, w):
     overwrite(w, 3, "id, 1 as v")
     for table in ("s.a", "s.b"):

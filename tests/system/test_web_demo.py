@@ -105,6 +105,22 @@ def test_cards_show_exposures_and_failed_tests_and_the_panel_the_metrics(page):
     expect(card(page, MODEL["name"])).not_to_contain_text("Failed")
 
 
+def test_exposures_are_the_last_cards_and_a_copy_inherits_its_description(page):
+    view, chart = MODEL | {"name": "crm.marts.big_spenders"}, "Exposure Big spenders' value"
+    page.goto(address(view, column="lifetime_value"))
+    expect(region(page, "Column")).to_contain_text("in euros.Description inherited from crm.marts.best_customers")
+    expect(card(page, chart)).to_contain_text("chart on Finance")
+    expect(card(page, chart)).not_to_contain_class("dim")
+    assert card(page, chart).bounding_box()["x"] > card(page, view["name"]).bounding_box()["x"]
+
+    row(page, view["name"], "customer_id").click()
+    expect(card(page, chart)).to_contain_class("dim")
+    card(page, chart).get_by_role("button").click()
+    expect(region(page, "By column")).to_contain_text(
+        re.compile("lifetime_valueBig spenders' value.*on the Finance dash")
+    )
+
+
 def test_jobs_are_drawn_between_tables_and_the_picture_is_saved(page):
     page.goto(address(MODEL, direction="upstream", depth=1))
     page.get_by_label("Jobs", exact=True).check()

@@ -25,8 +25,10 @@ class Queried:
         # With its number, the name is unique, and SQL never mistakes it for a table's.
         view = Name(namespace, f"{dataset.table_name} ({dataset.id})")
         self.table = view if self.query else self.connection.stored(dataset.table_name)
-        self.stored = [column for column in dataset.columns if not (column.expression or "").strip()]
-        self.calculated = {c.column_name: c.expression or "" for c in dataset.columns if c not in self.stored}
+        self.calculated = {
+            c.column_name: c.expression for c in dataset.columns if c.expression and c.expression.strip()
+        }
+        self.stored = [column for column in dataset.columns if column.column_name not in self.calculated]
         self.metrics = {metric.metric_name: metric.expression for metric in dataset.metrics}
         self.times = [column.column_name for column in dataset.columns if column.is_dttm]
         self._names = tuple(column.column_name for column in self.stored)

@@ -40,6 +40,7 @@ class Readers:
         self._datasets: dict[int, Queried] = {}
         for dataset in sorted(superset.datasets, key=lambda dataset: dataset.id):
             self._datasets[dataset.id] = Queried(dataset, connections[dataset.database.id], namespace, self._datasets)
+        self._by_uuid = {each.dataset.uuid: each for each in self._datasets.values()}
         self._titles = {each.id: each.dashboard_title or f"dashboard {each.id}" for each in superset.dashboards}
         self._mentions = {chart.id: settings.of_chart(chart) for chart in superset.charts}
         self._clauses: dict[int, list[Mention]] = defaultdict(list)
@@ -135,12 +136,10 @@ class Readers:
         if parts.type != "DIVIDER" and parts.filter_type not in harmless.FILTER_TYPES:
             own.append(Mention("doubt", f"filters of the type {parts.filter_type} are not understood"))
         targeted = [Mention("column", target.column.name) for target in parts.targets if target.column.name]
-        for queried in self._datasets.values():
-            ids = queried.dataset.id, queried.dataset.uuid or ""
-            if any(ids[0] == target.dataset_id or ids[1] == target.dataset_uuid for target in parts.targets):
-                times = queried.times if parts.filter_type == "filter_timecolumn" else []
-                offered = [Mention("column", name) for name in times]
-                targeted += offered
+        for target in parts.targets:
+            if queried := self._datasets.get(target.dataset_id or 0) or self._by_uuid.get(target.dataset_uuid or ""):
+                offered = queried.times if parts.filter_type == "filter_timecolumn" else []
+                targeted += (Mention("column", name) for name in offered)
                 yield queried.needs([*own, *targeted])
         yield from self._applied([*targeted, *(mention for mention in own if mention.kind == "doubt")], charts)
 

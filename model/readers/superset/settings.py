@@ -71,7 +71,7 @@ def _takes_the_main_time(params: Json, kind: str) -> bool:
 
 def decoded(text: str | None) -> Json | None:
     try:
-        return msgspec.json.decode(text or "{}", type=Json | None) or {}  # type: ignore[no-any-return]
+        return msgspec.json.decode(text or "{}", type=Json | None) or {}
     except (msgspec.DecodeError, RecursionError):
         return None
 

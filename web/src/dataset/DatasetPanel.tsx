@@ -9,6 +9,7 @@ import { choose } from "../graph/selection";
 import { bare } from "../names";
 import { EnvironmentBadge } from "../parts/environments";
 import { Panel, Section, Tabs, useTab } from "../parts/layout";
+import { DatasetLink } from "../parts/links";
 import { Partitions } from "../parts/Partitions";
 import { Answer, Empty, Loading, Notice } from "../parts/states";
 import { counted, moment } from "../wording";
@@ -42,6 +43,11 @@ function ChosenColumn({ dataset, column, at, graph }: ColumnProps) {
         <Notice>The table {at ? `had no such column on ${moment(at)}` : "has no such column now"}.</Notice>
       )}
       {described?.description && <p>{described.description}</p>}
+      {described?.inheritedFrom && (
+        <p className="faint">
+          Description inherited from <DatasetLink to={described.inheritedFrom} />
+        </p>
+      )}
       <TagList tags={described?.tags ?? []} target={column} />
       {measures && <Measures of={measures} />}
       {graph && <ColumnFlows graph={graph} column={column} />}

@@ -51,6 +51,7 @@ export function entriesOf({ columns }: Dataset) {
       name: `${column.name}.${name}`,
       type,
       description: null,
+      inheritedFrom: undefined,
       tags: [],
       member: true,
     })),
@@ -76,12 +77,12 @@ export function Schema({ dataset, past, chosen }: { dataset: Dataset; past: bool
         )}
         {!columns.length && <Empty>No column has that in its name.</Empty>}
         <Few key={part} of={columns} first={50} className="schema">
-          {({ name, type, description, inSchema, tags, member }) => (
+          {({ name, type, description, inheritedFrom, inSchema, tags, member }) => (
             <button
               type="button"
               className={member ? "member" : undefined}
               aria-pressed={name === chosen}
-              title={description ?? undefined}
+              title={inheritedFrom ? `${description} (inherited)` : (description ?? undefined)}
               onClick={() => choose(dataset, name === chosen ? null : name)}
             >
               <span className="name">{name}</span>

@@ -9,6 +9,7 @@ import { Few, Listed } from "../parts/Few";
 import { Section } from "../parts/layout";
 import { DatasetLink, JobLink, OutsideLink, Time } from "../parts/links";
 import { Paged } from "../parts/Paged";
+import { onDashboards } from "../parts/reach";
 
 function User({ use }: { use: Use }) {
   const { job, exposure, into, lapsed, lastSeen, unseen } = use;
@@ -22,6 +23,7 @@ function User({ use }: { use: Use }) {
           <EnvironmentBadge of={use} />
         </span>
       </p>
+      {exposure && <span className="faint">{onDashboards(exposure)}</span>}
       {lastSeen && (
         <span className="faint">
           {into && (

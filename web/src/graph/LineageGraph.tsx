@@ -4,6 +4,8 @@ import { useParameters } from "../address";
 import { SaveButton } from "../parts/fields";
 import { Loading, Notice, Problem } from "../parts/states";
 import { Canvas, placed } from "./Canvas";
+import { ExposureCard } from "./ExposureCard";
+import { withExposures } from "./exposures";
 import { type Drawing, drawingOf, plotted, spotlightOf } from "./geometry";
 import { JobCard } from "./JobCard";
 import { throughJobs } from "./jobs";
@@ -12,21 +14,23 @@ import { Legend } from "./Legend";
 import { useLayout } from "./layout";
 import { savePicture } from "./picture";
 import { Stroke } from "./Stroke";
-import { type Staging, staged } from "./scene";
-import { chooseLine, unchoose } from "./selection";
+import { type Line, type Staging, staged } from "./scene";
+import { chooseLine, showUses, unchoose } from "./selection";
 import { type CardNode, TableCard } from "./TableCard";
+
+const open = (what: Line["opens"]) => (typeof what === "string" ? chooseLine(what) : showUses(what));
 
 const Lines = memo(({ of }: { of: Drawing["lines"] }) =>
   of.map(({ line, route }) => (
     // biome-ignore lint/a11y/noStaticElementInteractions: the keyboard reaches edges as buttons in the panel
-    <g key={line.id} className="react-flow__edge" onClick={() => chooseLine(line.opens)}>
+    <g key={line.id} className="react-flow__edge" onClick={() => open(line.opens)}>
       <path className="reach" d={route.path} />
       <Stroke route={route} {...line} />
     </g>
   )),
 );
 
-const NODE_TYPES = { table: TableCard, job: JobCard };
+const NODE_TYPES = { table: TableCard, job: JobCard, exposure: ExposureCard };
 const BLANK: Drawing = { cards: [], lines: [] };
 
 function useEscapeToUnchoose() {
@@ -62,10 +66,12 @@ type Props = {
 
 export function LineageGraph({ staging, subject, caption, busy, children }: Props) {
   const withJobs = useParameters().has("jobs");
+  const toTheEnd = useParameters().get("direction") !== "upstream";
   const content = useMemo(() => {
-    const scene = staged(staging);
+    const [{ graph, focus, selection }, tables] = [staging, staged(staging)];
+    const scene = focus && toTheEnd ? withExposures(tables, graph, focus, selection.column !== null) : tables;
     return { ...plotted(withJobs ? throughJobs(scene) : scene), subject: subject + withJobs };
-  }, [staging, subject, withJobs]);
+  }, [staging, subject, withJobs, toTheEnd]);
   const { ready, error, busy: arranging } = useLayout(content);
   const drawing = useMemo(() => (ready ? drawingOf(ready.content, ready.arrangement) : BLANK), [ready]);
   const diagram = useMemo(() => diagramOf(drawing), [drawing]);

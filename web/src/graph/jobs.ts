@@ -2,14 +2,12 @@
 
 import type { Ref } from "../api/answers";
 import { keyOf, labelsOf, shortDataset, shortJob } from "../names";
-import { type Card, type End, LABEL_LETTERS, type Line, lineId, type Scene, whole } from "./scene";
+import { BLANK, type Card, type End, LABEL_LETTERS, type Line, lineId, type Scene, whole } from "./scene";
 
 type Passage = { line: Line; job: Ref };
 
 // Spark ends a job's name with its table, which is drawn right beside it.
 const nameOf = (job: Ref) => shortJob(job.name).split(" › ")[0] ?? job.name;
-
-const BLANK = { rows: [], notes: [], folded: 0, opened: false, focus: false, chosen: false, selfFed: false };
 
 /** A job gets a card for each set of sources, so that no path appears from a table into one that it does not feed. */
 function byCard(passages: Passage[]): Map<string, Passage[]> {

@@ -26,7 +26,7 @@ export type Row = {
 };
 export type Card = {
   id: string;
-  kind: "table" | "job";
+  kind: "table" | "job" | "exposure";
   dataset: Ref;
   label: string;
   rows: Row[];
@@ -41,13 +41,16 @@ export type Card = {
   mark?: Mark;
   /** Neighbours that are not drawn; a side that is missing was not looked at. */
   beyond?: Partial<Record<Side, number>>;
+  /** Of an exposure: the table whose uses a click shows. */
+  uses?: ColumnRef;
 };
+export const BLANK = { rows: [], notes: [], folded: 0, opened: false, focus: false, chosen: false, selfFed: false };
 /** `row` counts from the first column; -1 is the card's head, and one past the last row its folded columns. */
 export type End = { card: string; row: number; column: string | null };
 export type Line = {
   id: string;
-  /** The edge that a click opens, which for part of a line is not the line itself. */
-  opens: string;
+  /** The edge that a click opens, which for part of a line is not the line itself; or whose uses it shows. */
+  opens: string | ColumnRef;
   jobs: Ref[];
   from: End;
   to: End;

@@ -40,6 +40,8 @@ export function describe(dataset: Ref) {
   else navigate(datasetAddress(dataset, { tab: "about" }));
 }
 
+export const showUses = (place: ColumnRef) => choose(place, place.column, { tab: "uses" });
+
 export const chooseLine = (id: string | null) => go({ edge: id });
 
 /** Adds a value to a parameter that holds several, or takes it out again. */

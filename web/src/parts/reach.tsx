@@ -35,6 +35,11 @@ export function Doubts({ of }: { of: (Omit<Doubt, "kind"> & { kind: string })[] 
   );
 }
 
+export function onDashboards({ dashboards }: Exposure): string | null {
+  const listed = new Intl.ListFormat("en-GB").format(dashboards);
+  return dashboards.length ? `on the ${listed} dashboard${dashboards.length > 1 ? "s" : ""}` : null;
+}
+
 export function Exposures({ of }: { of: (Exposure & { hidden?: boolean; effect?: Effect })[] }) {
   return (
     <Listed title="Exposures" of={of} className="list stacked">
@@ -46,7 +51,7 @@ export function Exposures({ of }: { of: (Exposure & { hidden?: boolean; effect?:
           </p>
           {!exposure.hidden && (
             <span className="faint">
-              {[exposure.type, ...exposure.owners].map((fact) => fact && `${fact} · `)}
+              {[exposure.type, onDashboards(exposure), ...exposure.owners].map((fact) => fact && `${fact} · `)}
               <Link href={`/reports/causes${queryString({ exposure: exposure.name })}`}>why it may be wrong</Link>
             </span>
           )}
