@@ -10,7 +10,8 @@ V = TypeVar("V")
 class Memo(Generic[K, V]):
     """Keeps what was used lately, in two generations: a hit is one dict look-up, and threads need no lock.
 
-    An LRU cache from cachetools, with the lock that it needs, takes over five times as long for a hit and for a put.
+    Libraries weigh an entry by a function and not by its caller's word, so they need a wrapper as long as this class.
+    cachetools then takes four times as long, and cachebox a little longer; both refuse an entry above the capacity.
     """
 
     def __init__(self, capacity: int) -> None:

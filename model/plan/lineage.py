@@ -31,7 +31,7 @@ class Budget:
             raise TooLargeError("the plan is too large to follow")
 
 
-class Trace(NamedTuple):
+class Trace(Struct, frozen=True):
     """A path from a stored column, or a dotted member of one, with the last expression on it."""
 
     table: Name
@@ -86,7 +86,7 @@ class Value(Struct, frozen=True):
         """A member by its position. Where the members are not known, as in a UDF's result, it counts as the whole."""
         if 0 <= position < len(self.members):
             return self.members[position][1]
-        if self.is_packed and len({trace[:2] for trace in self.traces}) > 1:
+        if self.is_packed and len({(trace.table, trace.column) for trace in self.traces}) > 1:
             return dead_end(Reason.UNKNOWN_NODE, "member of a computed struct", self)
         return self.through(TRANSFORMATION)
 
@@ -98,7 +98,7 @@ class Value(Struct, frozen=True):
             named = [value for each, value in self.members if each.lower() == name.lower()]
             found = named or [value.member(name) for each, value in self.members if each == REST]
             return blend(found) if found else UNPLACED
-        traces = [t._replace(column=f"{t.column}.{name}") if t.step.keeps_members else t for t in self.traces]
+        traces = [replace(t, column=f"{t.column}.{name}") if t.step.keeps_members else t for t in self.traces]
         return Value(frozenset([*traces, *(Trace(table, name) for table in self.tables)]), self.dead_ends)
 
 

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from model.datasets.names import Name
@@ -12,7 +12,7 @@ from model.plan import algebra as plan
 from model.plan.algebra import Expression, Query, Relation, T, Trait
 
 
-class _Known(NamedTuple):
+class _Known(Struct, frozen=True):
     """The limits that a column is within, and the stored columns that a filter on it may as well be applied to."""
 
     limits: Limits = ()
@@ -31,6 +31,8 @@ def limits_of(
     `operators` are all of the query's, from `Tracer.operators`.
     """
     nodes = list(operators)
+    if not (_has_constant(query.columns) or any(map(_may_set_limits, nodes))):
+        return (), ()
     walk = _Walk(Counter(below for node in nodes for below in plan.inputs(node)))
     for node in nodes:
         walk.visit(node)
@@ -40,6 +42,22 @@ def limits_of(
     found = (_known(column, walk.rows[query.rows]) for column in query.columns)
     written = (replace(each, column=name.lower()) for name, it in zip(names, found, strict=True) for each in it.limits)
     return tuple((table, limits) for table, each in scans.items() if (limits := either(each))), tuple(written)
+
+
+def _may_set_limits(node: Relation) -> bool:
+    match node:
+        case plan.Project():
+            return _has_constant(value for _, value in node.columns)
+        case plan.Filter() | plan.Join():
+            tests = node.conditions if isinstance(node, plan.Join) else [node.condition]
+            return any(limit for test in tests for part in plan.flattened(test, "and") for limit in _limits_in(part))
+        case plan.SetOperation():
+            return any(_has_constant(query.columns) for query in node.queries)
+    return False
+
+
+def _has_constant(values: Iterable[Expression]) -> bool:
+    return any(_constant(value) is not None for value in values if not isinstance(value, plan.Attribute))
 
 
 class _Walk:
@@ -102,7 +120,7 @@ class _Walk:
                     row |= {name: both for name in (_place(one), _place(other)) if name}
             for column, limit in _limits_in(part):
                 self._limit(known := _known(column, row), [limit])
-                row |= {name: known._replace(limits=(*known.limits, limit)) for name in [_place(column)] if name}
+                row |= {name: replace(known, limits=(*known.limits, limit)) for name in [_place(column)] if name}
         return row
 
     def _limit(self, known: _Known, limits: Iterable[Limit]) -> None:

@@ -168,7 +168,8 @@ class Origins:
             texts = {source: cut("; ".join(sorted(set(each)))) for source, each in conditions.items()}
         elif all(trace.step.subtype == "IDENTITY" for trace in value.traces):
             formula = ""
-        for table, path, whole, (_, _, step, _) in placed:
+        for table, path, whole, trace in placed:
+            step = trace.step
             kind: FlowType = "DIRECT" if step.is_direct else "INDIRECT"
             how = step.masked, step.origin, texts.get((table, path)) if column is None else formula or None
             yield whole, Flow(table, path, column, kind, (step.subtype,), *how, step.function)
@@ -274,7 +275,7 @@ def _common(traces: list[Trace]) -> Trace:
     first, masked = min(traces, key=_order), all(trace.step.masked for trace in traces)
     function = first.step.function if len({trace.step.function for trace in traces}) == 1 else None
     written = "; ".join(sorted({str(trace.written) for trace in traces if trace.written}))
-    return first._replace(step=first.step._replace(masked=masked, function=function), written=written)
+    return replace(first, step=first.step._replace(masked=masked, function=function), written=written)
 
 
 def _reconciled(reported: Sequence[Flow], traced: tuple[Flow, ...], understood: set[str]) -> tuple[Flow, ...]:

@@ -234,7 +234,7 @@ class Expressions:
             return None
         if name == "+" and self.dialect in _PLUS_JOINS_TEXTS:
             return None
-        parts = [(role, part) for role in node.arg_types for part in given(node, role)]
+        parts = [(role, part) for role in node.arg_types if node.args.get(role) for part in given(node, role)]
         parts = [(role, part.this if isinstance(part, exp.Where) else part) for role, part in parts]
         parts = [(role, part) for role, part in parts if isinstance(part, exp.Expr)]
         if name in _ONE_ARGUMENT and (len(parts) != 1 or not _is_one_value(parts[0][1])):

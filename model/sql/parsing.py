@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from math import inf
-from time import thread_time
+from time import monotonic, thread_time
 from typing import NamedTuple
 
 from sqlglot import Dialects, Parser, exp
@@ -188,9 +188,11 @@ def _parser(dialect: str) -> type[Parser]:
     own = engine(dialect).parser_class
 
     def watched(name: str) -> Callable[..., object]:
+        step = getattr(own, name)
+
         def parse(*arguments: object, **options: object) -> object:
             deadline.check()
-            return getattr(own, name)(*arguments, **options)
+            return step(*arguments, **options)
 
         return parse
 
@@ -211,9 +213,15 @@ def _is_no_statement(tree: exp.Expr, text: str) -> bool:
 @contextmanager
 def explaining_failures() -> Iterator[None]:
     """SQLGlot accepts much that no database would, and fails in many ways on the rest. Neither may stop a caller."""
-    is_unbounded, end = deadline.seconds_left() is None, thread_time() + MOST_SECONDS
+    is_unbounded = deadline.seconds_left() is None
+    soonest, end = monotonic() + MOST_SECONDS, thread_time() + MOST_SECONDS
+
+    def is_over() -> bool:
+        """The processor's clock takes a system call to read, and cannot be ahead of the other."""
+        return monotonic() > soonest and thread_time() > end
+
     try:
-        with deadline.time_limit(inf, lambda: thread_time() > end) if is_unbounded else nullcontext():
+        with deadline.time_limit(inf, is_over) if is_unbounded else nullcontext():
             yield
     except deadline.OutOfTimeError:
         if is_unbounded:

@@ -81,17 +81,21 @@ def _clickhouse_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewri
     return None
 
 
-_PHRASES = dict.fromkeys(HIVE_FAMILY, _hive_phrase) | {
-    "clickhouse": _clickhouse_phrase,
-    "fabric": _tsql_phrase,
-    "postgres": _postgres_phrase,
-    "teradata": _teradata_phrase,
-    "tsql": _tsql_phrase,
+# With words of which each of its phrases has one, so that most statements are not gone through.
+_PHRASES = {
+    **dict.fromkeys(HIVE_FAMILY, (_hive_phrase, frozenset({"EXISTS", "USING"}))),
+    **dict.fromkeys(("fabric", "tsql"), (_tsql_phrase, frozenset({"(", "="}))),
+    "clickhouse": (_clickhouse_phrase, frozenset({"LIMIT"})),
+    "postgres": (_postgres_phrase, frozenset({"COMMIT"})),
+    "teradata": (_teradata_phrase, frozenset({"("})),
 }
 
 
 def rephrased(tokens: list[Token], dialect: str) -> list[Token]:
-    if not (phrase := _PHRASES.get(dialect)):
+    if dialect not in _PHRASES:
+        return tokens
+    phrase, signs = _PHRASES[dialect]
+    if signs.isdisjoint([token.text.upper() for token in tokens]):
         return tokens
     words, at, rewritten = [word_of(token) for token in tokens], 0, []
     while at < len(tokens):
