@@ -777,7 +777,8 @@ paths:
       tags:
       - Lineage
       summary: Post Check
-      description: Compares changed SQL with the SQL that is recorded, follows the differences downstream, and gives a verdict.
+      description: Compares changed SQL with the recorded SQL, or two trial runs, and judges the differences by what they
+        reach.
       operationId: post_check
       parameters:
       - name: depth
@@ -5174,6 +5175,27 @@ components:
           - $ref: '#/components/schemas/DbtProject'
           - type: 'null'
           description: A compiled dbt project, in place of `sql`.
+        events:
+          anyOf:
+          - items: {}
+            type: array
+          - type: 'null'
+          title: Events
+          description: The OpenLineage events of a trial run of the change.
+        baseEvents:
+          anyOf:
+          - items: {}
+            type: array
+          - type: 'null'
+          title: Baseevents
+          description: Those of a trial run without it.
+        rename:
+          additionalProperties:
+            type: string
+          type: object
+          title: Rename
+          description: Parts of the trials' dataset names, each with production's.
+          default: {}
       additionalProperties: false
       type: object
       title: CheckRequest
@@ -5204,6 +5226,7 @@ components:
           - retyped
           - expression
           - rows
+          - fails
           title: Kind
         verdict:
           type: string
@@ -5223,6 +5246,11 @@ components:
           - type: string
           - type: 'null'
           title: After
+        line:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Line
         reaches:
           items:
             $ref: '#/components/schemas/Affected'
@@ -5254,6 +5282,7 @@ components:
       - verdict
       - before
       - after
+      - line
       - reaches
       - readers
       - exposures
@@ -5264,7 +5293,9 @@ components:
 
         `before` and `after` are the SQL that differs, the two types, or the new name. `readers` are the jobs that use it,
 
-        or may, though no edge leads to them: those that only read, and those that write to what goes.'
+        or may, though no edge leads to them: those that only read, and those that write to what goes.
+
+        `line` is the place in a Spark script, as `jobs/clean.py:12`. A table `fails` if its job no longer finds a column.'
     ColumnChanges:
       properties:
         added:
@@ -8619,6 +8650,11 @@ components:
             $ref: '#/components/schemas/SpoiledExposure'
           type: array
           title: Exposures
+        doubts:
+          items:
+            $ref: '#/components/schemas/Doubt'
+          type: array
+          title: Doubts
         leftOut:
           $ref: '#/components/schemas/LeftOut'
         prunedBefore:
@@ -8632,13 +8668,16 @@ components:
       - rerun
       - rerunAsSpoiled
       - exposures
+      - doubts
       title: Taint
       description: '`rerun` has each job after those that feed it. `rerunAsSpoiled` has them as the bad data reached them.
 
 
         What is `possibly` so depends on partitions that the events do not show. A dataset is `presumedClean` if it was
 
-        written again, and the events do not show that this worked and replaced the bad rows.'
+        written again, and the events do not show that this worked and replaced the bad rows. `doubts` says where the bad
+
+        data may have gone on unseen.'
     TaintedRun:
       properties:
         runId:

@@ -57,7 +57,7 @@ class Impacts:
         return answer
 
     def _find_lookalikes(self, dataset: Name) -> list[tuple[Name, str]]:
-        return [(other, reason) for other, (_, _, reason) in self._context.directory.lookalikes(dataset).items()]
+        return [(other, reason) for other, (_, _, reason) in self._context.alike(dataset).items()]
 
     def _fetch_jobs(self, jobs: Iterable[Name]) -> None:
         missing = set(jobs) - self._jobs.keys()

@@ -114,7 +114,8 @@ class Mapping(Struct, frozen=True, array_like=True):
 
     `unexplained` is why any other column without a flow is a gap. It is None for a write that moves no data.
     A `partial_schema` holds only some of the dataset's columns, such as those that an INSERT lists.
-    That of a `view` is applied whenever the view is read.
+    That of a `view` is applied whenever the view is read. One that `guesses_columns` is of an INSERT by position, into
+    a table whose own names for them are not known.
     """
 
     target: Name
@@ -125,6 +126,7 @@ class Mapping(Struct, frozen=True, array_like=True):
     unexplained: Reason | None = None
     partial_schema: bool = False
     view: bool = False
+    guesses_columns: bool = False
 
 
 def overlap(one: str, other: str) -> bool:

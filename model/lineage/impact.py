@@ -28,6 +28,7 @@ from model.times import rfc3339
 EFFECTS: tuple[Effect, ...] = ("value", "masked", "influence")
 _VALUE, _MASKED, _INFLUENCE = range(3)
 _UNPLACED = "a filter or join uses a column whose table is not known"
+_BY_POSITION = "an INSERT fills it by position, and its columns are not known; send its schema, or list them"
 _PUSHED_DOWN = "its job leaves a query or its filters to the source; name their columns with `upriver edit add`"
 # The datasets that may be the same as one, each with the reason.
 Lookalikes = Callable[[Name], Sequence[tuple[Name, str]]]
@@ -108,6 +109,7 @@ class _Spread:
                     f"a run dated {rfc3339(date)[:10]} has replaced what needs this; `upriver edit void` removes it"
                 )
                 self._doubt("clock", reason, table)
+        yield from self._into_other_names(reached)
         for reach in reached:
             for reading in readings(self._view, self._uses, reach.node):
                 if reading.doubt:
@@ -117,6 +119,23 @@ class _Spread:
                     for table, job in self._uses.written_after(reading.use):
                         if table != reach.node[0] and not self._view.leaves_out(table):
                             yield reach.on((table, None), job, _INFLUENCE, possible=True)
+
+    def _into_other_names(self, reached: Sequence[Reach]) -> Iterator[Reach]:
+        """What an INSERT by position fills may be any column that is in use and that no write is known to fill."""
+        strays = {table: self._outside_schema(table) for table in {r.node[0] for r in reached if r.node[1]}}
+        self._view.load(table for table, columns in strays.items() if columns)
+        for reach in reached:
+            table, column = reach.node
+            writes = [write.mapping for write in self._view.writes(table)] if column and strays[table] else []
+            if column and any(write.mapping.guesses_columns and write.explains(column) for write in writes):
+                for other in (other for other in strays[table] if not any(w.explains(other) for w in writes)):
+                    self._doubt("gap", _BY_POSITION, table)
+                    yield reach.on((table, other), None, _VALUE, possible=True)
+
+    def _outside_schema(self, table: Name) -> list[str]:
+        summary = self._view.summary(table)
+        used = {*summary.others, *(summary.spelling(column) for use in self._uses.of(table) for column in use.columns)}
+        return sorted(used.difference(summary.columns, summary.members))
 
     def _find_exposures(self) -> None:
         """Each by the surest way that leads to it. The changed table's own exposures count too."""

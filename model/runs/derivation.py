@@ -69,7 +69,14 @@ class Derivation:
     def mapping(self, output: Output) -> Keyed | None:
         """None for a declaration that adds nothing to what is known."""
         found = self._mapping(output)
+        if found and found.mapping.flows and self._guesses_columns(output):
+            found = keyed(replace(found.mapping, guesses_columns=True))
         return keyed(_bounded(found.mapping, self.stated)) if found and self.stated else found
+
+    def _guesses_columns(self, output: Output) -> bool:
+        if output.usage.value("schema") or self.run.quirks.partial_sql or self.run.quirks.exact_lineage:
+            return False
+        return bool(self._own_sql and any(each.guesses_columns for each in self._own_sql.writing(output.target)))
 
     def _mapping(self, output: Output) -> Keyed | None:
         if output.change == "DROP" and self.run.kind != "job":

@@ -59,6 +59,8 @@ class Statement(Struct, frozen=True):
     is_view: bool = False
     # The folder that it puts its table in, which is another name for that table.
     location: Name | None = None
+    # Whether it fills a table of unknown schema by position, so that its `columns` are only those of its select list.
+    guesses_columns: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -77,4 +79,5 @@ class Statement(Struct, frozen=True):
             self.gaps,
             tuple(map(Field, self.columns)),
             Reason.AMBIGUOUS if self.flows or self.gaps else None,
+            guesses_columns=self.guesses_columns,
         )

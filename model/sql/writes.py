@@ -27,7 +27,10 @@ def _insert(insert: exp.Expr, reader: Reader, scope: Scope, rows: Rows | None = 
     else:
         rows = inserted(insert, rows, reader.schema(table), reader.queries, scope)
         rows = with_options(insert, rows, reader.present(table), reader.queries, scope)
-        yield from _change(table, rows, insert, reader)
+        is_named = isinstance(insert.this, exp.Schema) or insert.this.alias_column_names or insert.args.get("by_name")
+        is_guessed = not (is_named or reader.schema(table))
+        for effect in _change(table, rows, insert, reader):
+            yield effect.but(guesses_columns=True) if is_guessed and effect.statement else effect
 
 
 def _rows_for(insert: exp.Expr, reader: Reader, scope: Scope) -> Rows:

@@ -131,3 +131,18 @@ def test_a_subquery_over_an_unknown_table_may_borrow_a_column(tmp_path, writes, 
     w.run("job", 1, "insert into d.s.b " * len(writes) + query, ["d.s.a", unknown], writes)
     store.send(w.events)
     assert reached(store, w.namespace, "d.s.a", "v") == ([found, "(gap)"] if column == "v" else [])
+
+
+@pytest.mark.parametrize(
+    ("columns", "read", "found"),
+    [("", "w", ["b.v", "b.w?", "c.v?"]), ("", "v", ["b.v", "c.v"]), ("(id, v)", "w", ["b.v"])],
+)
+def test_an_insert_by_position_may_fill_what_is_read_under_another_name(tmp_path, columns, read, found):
+    w, store = Warehouse(), Projected(tmp_path)
+    unknown = {"namespace": w.namespace, "name": "d.s.b"}
+    w.run("fill", 2, f"insert into d.s.b {columns} select id, v from d.s.a", ["d.s.a"], [unknown])
+    w.run("copy", 1, f"insert into d.s.c select 0, {read} from d.s.b", [unknown], ["d.s.c"])
+    store.send(w.events)
+    answer = store.get("/impact", namespace=w.namespace, name="d.s.a", column="v")
+    assert [f"{item['name'][4:]}.{item['column']}" + "?" * item["possible"] for item in answer["items"]] == found
+    assert len(answer["doubts"]) == ("b.w?" in found)

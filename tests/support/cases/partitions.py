@@ -209,6 +209,8 @@ def a_table_that_is_written_on_one_host_and_only_read_on_another_may_be_one(s: S
     for host in ("db", "staging"):
         s.run(host, host, 10, [table(host, "vans")], [counted(table(host, "fleet"))])
     s.expect_run("load", "/taint", doubted=["lookalike"])
+    for name, doubted in (("orders", ["lookalike"]), ("vans", [])):
+        s.expect("/impact", {key: table("db", name)[key] for key in ("namespace", "name")}, doubted=doubted)
 
 
 @case
