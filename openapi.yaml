@@ -3358,6 +3358,7 @@ paths:
                   possibly: false
                   view: false
                 presumedClean: []
+                doubts: []
                 rerun:
                 - namespace: shop
                   name: shop_value.execute_create_data_source_table_as_select_command.shop_customer_value
