@@ -124,6 +124,7 @@ def test_a_hidden_dataset_is_an_unnamed_node(limited, story):
     assert limited("GET", f"/runs/{story.id('hidden')}").status_code == 404
 
 
+@pytest.mark.slow
 def test_no_answer_names_anything_hidden(limited, story):
     run, raw, report = f"/runs/{story.id('open')}", story.ref("raw"), story.ref("report")
     questions = [

@@ -7,6 +7,8 @@ import pytest
 from graph.read import catalog, history, runs, views
 from graph.write.statements import STATEMENTS
 
+pytestmark = pytest.mark.slow
+
 READS = {
     **{name: getattr(views, name) for name in ("_CURRENT", "_AT", "_LATEST_WRITE", "_BETWEEN", "_OF_RUN")},
     **{name: getattr(history, name) for name in ("_WRITES_SINCE", "_LATEST_WRITES", "_READERS_SINCE", "_WRITES_OF")},

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.recordings import NAMES, applications, events_of, true_edges, value_edges
 
+pytestmark = pytest.mark.slow
+
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus"
 
 

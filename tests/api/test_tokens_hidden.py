@@ -6,6 +6,8 @@ from collector.auth.tokens import Tokens
 from tests.support.cases.story import Story, clock, facets
 from tests.support.collector import upriver
 
+pytestmark = pytest.mark.slow
+
 FLAGS = {"token": "the-first-token"}
 OURS, THEIRS = "postgres://localhost:5432", "postgres://vault:5432"
 ORDERS, CLEAN, REPORT = ((OURS, f"shop.public.{table}") for table in ("orders", "clean", "report"))

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.cases.story import Story, facets
 
+pytestmark = pytest.mark.slow
+
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "data/verdicts.jsonl").read_text().splitlines()]
 SCHEMES = {"tsql": "mssql", "spark": "hive"}
 

@@ -10,6 +10,8 @@ from tests.support.load import events_of
 from tests.support.neo4j import differences
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 DAYS = events_of(range(2))
 RUN = DAYS[-2]["run"]["runId"]
 TABLE = {"namespace": "hive://metastore:9083", "name": "layer3.table_4"}
@@ -40,7 +42,6 @@ def reader_of(cypher, folder, **flags):
     return Collector(folder / "reader", role="reader", **cypher.flags | {"neo4j_url": routed} | flags)
 
 
-@pytest.mark.slow
 def test_another_folders_graph_is_not_replaced_unasked(start_collector, cypher, tmp_path):
     first = start_collector()
     first.send(DAYS)
@@ -64,7 +65,6 @@ def test_nodes_that_are_not_uprivers_are_left_alone(cypher, tmp_path):
     assert cypher("MATCH (n) WHERE n:Person OR n.title IS NOT NULL DELETE n RETURN count(*)") == [(1,)]
 
 
-@pytest.mark.slow
 def test_a_second_projector_waits_until_the_first_stops(start_collector, cypher, tmp_path):
     first = start_collector()
     first.send(DAYS)
@@ -85,7 +85,6 @@ def test_a_second_projector_waits_until_the_first_stops(start_collector, cypher,
         assert "fallen silent" not in second.log
 
 
-@pytest.mark.slow
 def test_a_frozen_projector_that_was_replaced_writes_no_more(start_collector, cypher, tmp_path):
     first = start_collector()
     first.send(DAYS[:90])
@@ -102,7 +101,6 @@ def test_a_frozen_projector_that_was_replaced_writes_no_more(start_collector, cy
         first.stop()
 
 
-@pytest.mark.slow
 def test_a_reader_answers_from_the_graph_alone(start_collector, cypher, tmp_path):
     collector = start_collector()
     collector.send(DAYS)
@@ -132,7 +130,6 @@ def test_a_reader_answers_from_the_graph_alone(start_collector, cypher, tmp_path
         assert not reader.data.exists()
 
 
-@pytest.mark.slow
 def test_a_reader_passes_what_needs_the_journal_to_the_collector(start_collector, cypher, tmp_path):
     collector = start_collector(token="shared-token")
     collector.send(DAYS)

@@ -18,6 +18,8 @@ from model.errors import UpriverError
 from tests.support.collector import Collector, eventually, upriver
 from tests.support.load import events_of
 
+pytestmark = pytest.mark.slow
+
 TABLE = {"namespace": "hive://metastore:9083", "name": "layer0.table_0"}
 QUESTIONS = ["/graph", "/impact", "/dataset", "/runs", "/runs/unknown", "/reports/cycles", "/events?state=FAILED"]
 
@@ -46,7 +48,6 @@ def holding_up_the_wipe(cypher):
         transaction.rollback()
 
 
-@pytest.mark.slow
 def test_nothing_is_answered_from_half_a_graph(start_collector, cypher, tmp_path):
     collector = start_collector(token="first")
     limited = Tokens(collector.data / "tokens.json").create("team", ["read"], ["*"])
@@ -82,7 +83,6 @@ def test_nothing_is_answered_from_half_a_graph(start_collector, cypher, tmp_path
     assert (readiness(collector).status_code, collector.get("/impact", **TABLE)) == (200, whole)
 
 
-@pytest.mark.slow
 def test_a_frozen_neo4j_is_reported_and_ingest_goes_on(tmp_path):
     with Collector(tmp_path / "data") as collector:
         collector.send(events_of(range(1)))
@@ -101,7 +101,6 @@ def test_a_frozen_neo4j_is_reported_and_ingest_goes_on(tmp_path):
     assert "Traceback" not in collector.log
 
 
-@pytest.mark.slow
 def test_background_work_comes_back(start_collector, tmp_path):
     # SQLite cannot open a folder.
     (queue := tmp_path / "data/webhooks.db").mkdir(parents=True)
@@ -117,7 +116,6 @@ def test_background_work_comes_back(start_collector, tmp_path):
     assert collector.get("/impact", **TABLE)["items"]
 
 
-@pytest.mark.slow
 def test_a_run_dated_in_the_future_is_listed_until_it_is_voided(start_collector):
     collector, event = start_collector(), events_of(range(1))[0]
     run = event["run"]["runId"]

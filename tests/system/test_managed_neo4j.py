@@ -28,6 +28,8 @@ from graph.embedded.server import ManagedNeo4j, end_orphan, require_free_port
 from model.errors import UpriverError
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 Manage = Callable[..., ManagedNeo4j]
 
 NOTES = "MATCH (n:Note) RETURN n.text"
@@ -249,7 +251,6 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-@pytest.mark.slow
 class TestAfterTrouble:
     @pytest.fixture(autouse=True)
     def _with_a_note(self, folder_with_a_note: Path, data: Path) -> None:

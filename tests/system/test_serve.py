@@ -14,6 +14,8 @@ import pytest
 from tests.support.collector import PATIENCE, UPRIVER, Collector, environment, eventually, upriver
 from tests.support.ports import free_port
 
+pytestmark = pytest.mark.slow
+
 # As a terminal sends it: to the whole foreground group.
 CTRL_C = pytest.param(lambda process: os.killpg(process.pid, signal.SIGINT), id="Ctrl-C")
 SIGTERM = pytest.param(subprocess.Popen.terminate, id="SIGTERM")
@@ -67,7 +69,6 @@ def starting(collector):
         collector.stop()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("interrupt", [CTRL_C, SIGTERM])
 def test_it_says_where_everything_is_and_stops_with_its_children(tmp_path, interrupt):
     collector = Collector(tmp_path / "data")
