@@ -18,7 +18,7 @@ from model.readers import findings
 from model.readers.findings import Json, facet
 from model.readers.mentions import Parts, tables_named
 from model.readers.queries import Tally, query_name, query_run
-from model.readers.shapes import NUMBER, Shapes
+from model.readers.shapes import Shapes
 
 HISTORY = "HISTORY"
 # The schema in which temporary tables are shown, since a later query of the session reads them.
@@ -120,8 +120,7 @@ class History:
     def _read(self, shape: str, *, is_cut: bool) -> _Reading:
         if _ONLY_DEFINES.match(shape):
             return _Reading(shape)
-        shape = self._without_temporary(_WRAPPER.sub("", shape))
-        text, statements = self._analysed(shape)
+        statements = self._analysed(text := self._without_temporary(_WRAPPER.sub("", shape)))
         written: dict[Parts, list[sql.Statement]] = defaultdict(list)
         for statement in statements or ():
             if statement.target and statement.kind not in ("other", "drop", "truncate") and not _is_empty(statement):
@@ -149,14 +148,11 @@ class History:
             shape = _MARKED_TEMPORARY.sub(r"\1", shape)
         return _ON_COMMIT.sub("", _TEMPORARY.sub(r"\g<verb>", shape))
 
-    def _analysed(self, shape: str) -> tuple[str, list[sql.Statement] | None]:
-        """A number becomes a parameter, which no other SQL equals, unless only a number will parse there."""
-        for text in dict.fromkeys((shape.replace(NUMBER, "?"), shape.replace(NUMBER, "1"))):
-            try:
-                return text, sql.analyse(text, self._dialect, lambda parts: Table(Name("", "\x1f".join(parts))))
-            except InvalidError:
-                continue
-        return shape.replace(NUMBER, "?"), None
+    def _analysed(self, text: str) -> list[sql.Statement] | None:
+        try:
+            return sql.analyse(text, self._dialect, lambda parts: Table(Name("", "\x1f".join(parts))))
+        except InvalidError:
+            return None
 
     def _event(
         self, job: Name, tally: Tally, reading: _Reading, tables: dict[Parts, str], parents: Mapping[str, str]

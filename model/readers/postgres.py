@@ -22,7 +22,7 @@ from model.readers import findings
 from model.readers.findings import Json, facet
 from model.readers.mentions import FindTables, Needs, Parts, Statement, names_in, parts_of, statements_of, tables_named
 from model.readers.queries import Tally, query_name, query_run
-from model.readers.shapes import NUMBER, Shapes
+from model.readers.shapes import Shapes
 
 SCAN, STATEMENTS = "SCAN", "PG_STAT_STATEMENTS"
 PARTITIONS_FACET = "upriver_partitions"
@@ -364,7 +364,7 @@ class Scan:
             if (shape := shapes.of(recorded.query)) and not _NEEDS_NOTHING.match(shape.text):
                 tallies.setdefault(shape.key, Tally(shape.text)).count(shape.text, recorded.user, 0, recorded.calls)
         for key, tally in tallies.items():
-            text = tally.text.replace(NUMBER, "?")
+            text = tally.text
             if uses := self._with_ancestors(self._uses(statements_of(text.replace("$$", ";")), self._find)):
                 self.shapes += 1
                 name = query_name(self._namespace, STATEMENTS, self._catalog.database, key)

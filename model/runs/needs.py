@@ -10,6 +10,7 @@ from model.datasets.names import Name, name_key
 from model.events.facets import value_of
 from model.events.findings import StatedUse
 from model.runs.derivation import Derivation
+from model.runs.own_columns import own_columns
 from model.runs.plan_lineage import FUNCTION_FACET, PLAN_FACET
 from model.runs.pushdown import PUSHED_DOWN
 from model.runs.run import Run
@@ -18,7 +19,7 @@ from model.runs.sql_lineage import SqlLineage
 # `read`: the result leaves the lineage, for a report or for Spark's driver. `rdd`: likewise, unless it is the inner
 # half of a write. `write`: a write's lineage shows it. `name`: a write's SQL names columns that reach no output.
 # `listing`: Spark looked at the table's files, which is no read, but shows that the application has the table in hand.
-# `part`: a part of the table, such as its trigger, needs the columns and goes with the table.
+# `part`: a part of the table, such as its trigger, or a change of its rows needs the columns and goes with the table.
 Purpose = Literal["read", "rdd", "write", "name", "listing", "part"]
 
 _LISTS_FILES = "map_partitions_parallel_collection"
@@ -48,6 +49,20 @@ def may_read_unlisted(run: Run) -> bool:
 
 
 def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
+    return [*_of_inputs(mappings, derivation), *_of_outputs(derivation)]
+
+
+def _of_outputs(derivation: Derivation) -> Iterator[Need]:
+    """Only of a query that nobody named. A job's own code is what the check compares, and may change with its table."""
+    run, script = derivation.run, derivation.sql
+    if not (script and run.quirks.made_up_name(run)):
+        return
+    for table in derivation.outputs:
+        if columns := sorted(set(own_columns(table, script.writing(table), derivation.context.columns(table)))):
+            yield Need(table, "part", "sql", tuple(columns))
+
+
+def _of_inputs(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
     """An input that nothing accounts for is possibly needed whole."""
     run, inputs = derivation.run, derivation.inputs
     if derivation.stated:

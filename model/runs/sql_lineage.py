@@ -10,7 +10,7 @@ from model import sql
 from model.datasets.conventions import within
 from model.datasets.mapping import ROWS, UNNAMED, Field, Flow, Gap, Mapping, Origin, Reason, Table, Use, distinct
 from model.datasets.names import Name, is_path, plain_namespace
-from model.datasets.partitions import Limits
+from model.datasets.partitions import Coverage, Limits
 from model.datasets.table_names import dialect_of, seemingly_read, table_among
 from model.events.column_lineage import Lineage
 from model.events.facets import Sql, value_of
@@ -198,6 +198,8 @@ class SqlLineage:
             for f in kept
             if f.type != "UNKNOWN" or (f.source, f.source_column.lower(), (f.column or "").lower()) not in ends
         ]
+        if whole and not reported.schema and all(statement.kind == "delete" for statement in statements):
+            reported = replace(reported, unexplained=Reason.LITERAL)  # It fills no column.
         return replace(reported, sources=tuple(sorted(sources.items())), flows=distinct([*flows, *kept]), gaps=gaps)
 
     def _table_for(self, name: Name, target: Name, lineage: Lineage | None) -> Name | None:
@@ -261,7 +263,14 @@ class SqlLineage:
             self._warnings.add(f"the SQL gave no column lineage: {answer}")
             self._is_unparsed, self._is_too_large = True, isinstance(answer, TooLarge)
             return []
-        return answer
+        return [*map(_without_literals, answer)] if self._run.quirks.masked_sql else answer
+
+
+def _without_literals(statement: sql.Statement) -> sql.Statement:
+    """What stands in their place names no partition."""
+    replaces_some = statement.dynamic_overwrite or (bool(statement.partitions) and statement.change == "overwrite")
+    coverage = Coverage(partitioned_by=statement.coverage.partitioned_by)
+    return replace(statement, coverage=coverage, partitions=(), dynamic_overwrite=replaces_some)
 
 
 def _beyond(

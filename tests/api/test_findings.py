@@ -1,5 +1,6 @@
 """What a command finds in another system, sent again and again."""
 
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -64,3 +65,18 @@ def test_a_stated_use_bounds_sql_that_is_not_understood(catalog):
     assert catalog.used() == "b"
     catalog.look("select (((", StatedUse(("b",), doubt="builds SQL"))
     assert catalog.used() == "abc"
+
+
+def test_a_history_is_summed_up_and_stored_once_or_not_at_all(collector, tmp_path):
+    sample, broken = Path(__file__).parents[1] / "data" / "history" / "snowflake.csv", tmp_path / "broken.csv"
+    broken.write_bytes(sample.read_bytes() + b"select a from late,soon,TOM,SHOP,SALES,SUCCESS\n")
+    flags = ("--dialect", "snowflake", "--namespace", "snowflake://acme-prod")
+    refused, first, second = (collector.run("history", file, *flags) for file in (broken, sample, sample))
+    assert (refused.returncode, refused.stderr) == (1, f"upriver: {broken}, line 12: 'soon' is not a time\n")
+    assert first.stdout.splitlines() == [
+        "8 queries, 3 shapes kept; 1 not understood, which are doubts on the tables that they name",
+        "Left out: 1 failed, 1 dbt's own, 1 without a table",
+        "3 new events, 0 stored already, 0 not taken",
+    ]
+    assert "0 new events, 3 stored already" in second.stdout
+    assert "example.com'" not in collector.get("/export")

@@ -62,6 +62,11 @@ def warehouse(tmp_path):
         ("trino", ["prepare p from select a from t where b = ?"], "t.a t.b"),
         ("postgres", ["create temp table kept on commit drop as select b from t"], "t.b"),
         ("postgres", ["declare c cursor with hold for select a from t", "explain analyze select b from u"], "t.a u.b"),
+        ("databricks", ["merge into u using t on u.a = t.a when matched then update set u.b = 1"], "t.a u.a u.b"),
+        ("postgres", ["delete from t where a = $1", "update u set b = 0 returning c"], "t.a u.b u.c"),
+        ("postgres", ["insert into t values (1, 2, 3)"], "t.a t.b t.c"),
+        ("postgres", ["insert into u (a) values (1) returning b", "delete from t"], "u.b"),
+        ("snowflake", ["select top 5 a from t group by lower(b), 1"], "t.a t.b"),
     ],
 )
 def test_what_queries_use(warehouse, dialect, queries, used):
@@ -97,6 +102,12 @@ def test_a_shard_is_its_table(warehouse):
     warehouse.projected.send(history.events((), {}))
     [reader] = warehouse.projected.get("/impact", namespace="bigquery", name="d.s.visits")["readers"]
     assert ([use["column"] for use in reader["uses"]], reader["possiblyAll"]) == (["a"], False)
+
+
+def test_a_masked_literal_names_no_partition(warehouse):
+    warehouse.load("databricks", "insert overwrite u partition (c = 'x') select a, b from t")
+    [write] = warehouse.projected.get("/dataset/versions", namespace=NAMESPACE, name="d.s.u")["items"][:1]
+    assert (write["mode"], write["partitions"], write["replaces"]) == ("append", [], "possibly")
 
 
 def test_a_query_is_forgotten_in_time(warehouse):

@@ -26,16 +26,20 @@ class Postgres(NamedTuple):
         return psycopg.connect(self.url(database, login), autocommit=True)
 
 
+def programs():
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    assert found, "these tests need Postgres 15 or later"
+    return Path(found).resolve().parent
+
+
 @contextmanager
 def running_postgres(**settings):
     """Listens on loopback. Postgres refuses to run as root."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    assert found, "these tests need Postgres 15 or later"
-    programs, user = Path(found).resolve().parent, "nobody" if os.geteuid() == 0 else None
+    user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
+            command = [programs() / program, "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         server = Postgres(free_port(), Path(folder, "data"))

@@ -1,6 +1,7 @@
 """`upriver scan` and `upriver history` on a real Postgres, which also says what the right answers are."""
 
 import json
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from psycopg.sql import SQL, Identifier
 
 from tests.support.collector import eventually
-from tests.support.postgres import running_postgres
+from tests.support.postgres import programs, running_postgres
 
 pytestmark = pytest.mark.slow
 
@@ -151,7 +152,7 @@ def test_safe_rests_on_these_readers_and_a_table_goes_with_its_own_parts(library
 
 def test_neither_the_password_nor_a_literal_is_stored(library, collector):
     stored = collector.get("/export")
-    assert "WHERE email = ?" in stored
+    assert "WHERE email = $1" in stored
     assert PASSWORD not in stored
     assert SECRET not in stored
 
@@ -167,6 +168,30 @@ def test_what_is_gone_ends_its_uses(server, collector):
         change(server, "fleeting", script)
         assert "pg_stat_statements is not installed" in scan(collector, server, "fleeting").stderr
         assert [verdict(collector, "fleeting", "t", column) for column in "abc"] == [expected] * 3
+
+
+def test_a_dump_needs_no_column(server, collector):
+    create(server, "dumped", "CREATE EXTENSION pg_stat_statements; CREATE TABLE t (a int, b int)")
+    subprocess.run([programs() / "pg_dump", server.url("dumped")], check=True, stdout=subprocess.DEVNULL)
+    change(server, "dumped", "COPY public.t (a) TO '/dev/null'")
+    scan(collector, server, "dumped")
+    assert [verdict(collector, "dumped", "t", column) for column in "ab"] == ["breaks", "safe"]
+
+
+def test_a_view_of_dbt_keeps_its_code_and_descriptions_and_still_holds_its_source(server, collector):
+    model, namespace = "WITH s AS (SELECT * FROM public.t) SELECT a FROM s", f"postgres://127.0.0.1:{server.port}"
+    create(server, "modelled", f"CREATE TABLE t (a int, b int); CREATE VIEW v AS {model}")
+    table, view = ({"namespace": namespace, "name": f"modelled.public.{name}"} for name in "tv")
+    code = {"jobType": {"integration": "DBT", "jobType": "MODEL"}, "sql": {"query": model}}
+    described = {"schema": {"fields": [{"name": "a", "description": "From dbt"}]}}
+    described["dbt_model"] = {"config": {"materialized": "view"}}
+    built = {"job": {"namespace": "dbt", "name": "model.shop.v", "facets": code}, "inputs": [table]}
+    collector.send([built | {"eventTime": "2026-01-01T00:00:00Z", "outputs": [view | {"facets": described}]}])
+    scan(collector, server, "modelled")
+    page = collector.get("/dataset", **view)
+    assert [job["name"] for job in page["writers"]] == ["model.shop.v"]
+    assert [(column["type"], column["description"]) for column in page["columns"]] == [("integer", "From dbt")]
+    assert verdict(collector, "modelled", "t", "b") == "breaks"
 
 
 def test_queries_that_the_login_may_not_see_are_doubts_until_it_may(server, collector):

@@ -37,6 +37,12 @@ SAMPLE = Path(__file__).parents[1] / "data" / "history" / "snowflake.csv"
             "select a, b from t where c in ($1, $2) and d > date $3 group by 1, 2",
             "select a, b from t where c in (?) and d > date '?' group by 1, 2",
         ),
+        ("trino", "select 1, f(a, 2), b from t group by f(a, 2), 3", "select ?, f(a, ?), b from t group by f(a, ?), 3"),
+        (
+            "trino",
+            "select a, b from t order by 2 desc, 7 - a limit 5",
+            "select a, b from t order by 2 desc, ? - a limit ?",
+        ),
         ("postgres", "insert into t values (1, 'a'), (-2, null)", "insert into t values (?, '?')"),
         (
             "postgres",
@@ -64,7 +70,7 @@ SAMPLE = Path(__file__).parents[1] / "data" / "history" / "snowflake.csv"
     ],
 )
 def test_a_shape_has_no_literal_and_no_comment(dialect, query, shape):
-    assert Shapes(dialect).of(query).text.replace(NUMBER, "?") == shape
+    assert Shapes(dialect).of(query).text.replace(NUMBER, "?").replace("$1", "?") == shape
 
 
 @pytest.mark.parametrize(
