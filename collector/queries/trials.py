@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from collector.queries.check_records import RecordFetcher
 from collector.queries.context import QueryContext
 from model.check.records import Findings, Records
+from model.check.trials.reading import trial_of
 from model.check.trials.runs import Renames, runs_of, tables_behind
-from model.check.trials.steps import trial_of
 from model.datasets.names import Name
 from model.errors import NotFoundError
 from model.lineage.views import DatasetSummary

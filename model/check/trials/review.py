@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from model.check.drafts import scripts_of
 from model.check.records import Findings, Model, Proposal, Recorded, Records, Uncertainty, Writer
 from model.check.reviewer import Review
-from model.check.trials.comparison import TrialComparison
+from model.check.trials.actions import Action, Trial
+from model.check.trials.comparison import compare
+from model.check.trials.plans import Plans
 from model.check.trials.production import Production
 from model.check.trials.runs import Renames
 from model.check.trials.statements import compare_statements
-from model.check.trials.steps import Step, Trial
 from model.datasets.mapping import Table
 from model.datasets.names import Name
 from model.datasets.table_names import table_among
@@ -25,7 +26,7 @@ def review_trials(
     base: Trial, head: Trial, tables: Mapping[Name, Table], records: Records, renames: Renames
 ) -> Findings:
     """`tables` are those of the trials, with the names that these have for them. `records` has production's."""
-    production, comparison = Production(base, head, records), TrialComparison(base, head)
+    production, plans = Production(base, head, records), Plans(base, head)
     statements, doubts = compare_statements(base, head, renames)
 
     def find_table(parts: tuple[str, ...]) -> Table:
@@ -37,8 +38,8 @@ def review_trials(
     as_base = {name: _as_base_left_it(name, base, tables, records, production) for name in tables.keys() - new}
     review = Review(_sql_of(base, head, statements, tables), Records(records.tables | as_base, find_table))
     review.findings.rewrites |= production.rewrites()
-    review.keep([*comparison.findings(), *doubts])
-    for name, reshaped in comparison.reshaped.items():
+    review.keep([*compare(plans), *doubts])
+    for name, reshaped in plans.reshaped.items():
         review.reshape(name, *reshaped)
     findings = review.run()
     are_named_alike = not records.tables.keys().isdisjoint(base.targets or tables)
@@ -47,13 +48,13 @@ def review_trials(
     return _redacted(findings)
 
 
-def _sql_of(base: Trial, head: Trial, statements: Sequence[Step], tables: Mapping[Name, Table]) -> Proposal:
+def _sql_of(base: Trial, head: Trial, statements: Sequence[Action], tables: Mapping[Name, Table]) -> Proposal:
     """SQL that names no table to write is a model of the table that its run wrote."""
-    in_sql = [table for table in head.targets if all(step.is_sql for step in base.writes(table))]
-    writes = [step for step in head.steps if step.is_sql and step.target in in_sql]
-    dialect = next(filter(None, (step.dialect for step in (*writes, *statements))), None)
+    in_sql = [table for table in head.targets if all(action.is_sql for action in base.writes(table))]
+    writes = [action for action in head.actions if action.is_sql and action.target in in_sql]
+    dialect = next(filter(None, (action.dialect for action in (*writes, *statements))), None)
     models = [s for s in writes if s.run.integration == "DBT" or not scripts_of([s.code or ""], dialect).written]
-    scripts = {step.run.id: step.code or "" for step in (*statements, *writes) if step not in models}
+    scripts = {action.run.id: action.code or "" for action in (*statements, *writes) if action not in models}
     return Proposal(
         dialect,
         scripts_of(list(scripts.values()), dialect),
@@ -67,10 +68,12 @@ def _as_base_left_it(
     """The base's SQL takes the place of production's code."""
     recorded = records.tables.get(name) or Recorded(tables[name])
     writers = [each for each in recorded.writers if each not in production.replaced.get(name, ())]
-    if steps := [step for step in base.writes(name) if step.is_sql]:
-        sources = tuple(tables.get(each, Table(each)) for each in sorted({s for step in steps for s in step.sources}))
-        flows = tuple(flow for step in steps if step.mapping for flow in step.mapping.flows)
-        code, last = tuple(step.code or "" for step in steps), steps[-1]
+    if actions := [action for action in base.writes(name) if action.is_sql]:
+        sources = tuple(
+            tables.get(each, Table(each)) for each in sorted({s for action in actions for s in action.sources})
+        )
+        flows = tuple(flow for action in actions if action.mapping for flow in action.mapping.flows)
+        code, last = tuple(action.code or "" for action in actions), actions[-1]
         writers = [Writer(production.jobs_replaced(name), last.run.integration, code, last.dialect, sources, flows)]
     return replace(recorded, table=tables[name], writers=writers)
 

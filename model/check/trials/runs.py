@@ -66,7 +66,7 @@ def runs_of(events: Sequence[Any], which: str) -> list[Run]:
         each.sort(key=lambda event: event.rank)
     labels: dict[Label, Name] = {}
     runs = (
-        Run.of(run, normalise(own, _Project(by_run, run, labels)) if _is_dbt(own) else own)
+        Run.of(run, normalise(own, _TrialProject(by_run, run, labels)) if _is_dbt(own) else own)
         for run, own in sorted(by_run.items(), key=lambda pair: (pair[1][0].rank[0], pair[1][0].rank[2]))
     )
     return list(filter(None, runs))
@@ -92,7 +92,7 @@ def _is_dbt(events: Sequence[Event]) -> bool:
     return needs_normalising(events[0].job_facets.by_name)
 
 
-class _Project:
+class _TrialProject:
     def __init__(self, events: Mapping[str, list[Event]], run: str, labels: dict[Label, Name]) -> None:
         self._events, self._run, self._labels = events, run, labels
 
@@ -137,27 +137,27 @@ def tables_behind(
     return tables
 
 
-def activities(runs: Sequence[Run], surroundings: "Surroundings", conventions: Conventions) -> list[Played]:
+def activities(runs: Sequence[Run], context: "TrialContext", conventions: Conventions) -> list[Played]:
     """What each run read and wrote, as the projector would have it."""
     played: list[Played] = []
-    surroundings.clues[""] |= {key: table for run in runs for key, table in _stated(run, surroundings)}
+    context.clues[""] |= {key: table for run in runs for key, table in _stated(run, context)}
     for _ in range(2):  # A run's relatives may name what it reads.
-        played = [(run, interpret(run, run.parent, surroundings.around(run), conventions)) for run in runs]
+        played = [(run, interpret(run, run.parent, context.around(run), conventions)) for run in runs]
         for run, activity in played:
-            surroundings.clues[run.parent.run if run.parent else ""] |= activity.clues
+            context.clues[run.parent.run if run.parent else ""] |= activity.clues
     join_nested_writes([activity for _, activity in played])
     return played
 
 
-def _stated(run: Run, surroundings: "Surroundings") -> Iterator[tuple[str, Table]]:
+def _stated(run: Run, context: "TrialContext") -> Iterator[tuple[str, Table]]:
     """A dry run says which table each leaf of its plan reads."""
     plan = read_plan(run.facets[PLAN_FACET].raw, lambda _: {}) if {PLAN_FACET, DRY_RUN} <= run.facets.keys() else ""
     for leaf in () if isinstance(plan, str) else plan.leaves.values():
-        if len(tables := surroundings.stated(leaf.stated)) == 1:
+        if len(tables := context.stated(leaf.stated)) == 1:
             yield leaf.key, Table(tables[0])
 
 
-class Surroundings:
+class TrialContext:
     """Answers what interpreting a run asks, from the trial and from the tables that were fetched for it."""
 
     def __init__(self, tables: Mapping[Name, Table]) -> None:
@@ -166,7 +166,7 @@ class Surroundings:
         self.clues: dict[str, dict[str, Clue]] = defaultdict(dict)
         self._run = self._parent = ""
 
-    def around(self, run: Run) -> "Surroundings":
+    def around(self, run: Run) -> "TrialContext":
         self._run, self._parent = run.id, run.parent.run if run.parent else ""
         return self
 
