@@ -47,8 +47,7 @@ def impact(
     A table that is listed without a column is affected as a whole, as when the column filters its rows. Owners come
     from the `ownership` facets of tables and jobs, and from exposures.
 
-    `--sql` shows the check's comparison as impact. Of a job that sent no SQL it asks only which column feeds which, so
-    it prints a doubt of the kind `edges` and does not fail on it.
+    `--sql` shows the check's comparison as impact.
     """
     client = Client(url, token)
     if changed and not dataset:
@@ -82,8 +81,7 @@ def _exit_code(answer: dict[str, Any], fail_on: str) -> int:
     readers = (reader for reader in _readers(answer) if not reader.get("possible"))
     if any(thing.get("effect", "value") in failing for thing in (*answer["items"], *answer["exposures"], *readers)):
         return AFFECTED
-    # Of a job without SQL, `--sql` asks only which columns feed which. `check` is the gate that asks for more.
-    return UNKNOWN if any(doubt["kind"] != "edges" for doubt in answer["doubts"]) else 0
+    return UNKNOWN if answer["doubts"] else 0
 
 
 def _readers(answer: dict[str, Any]) -> list[dict[str, Any]]:

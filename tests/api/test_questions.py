@@ -89,7 +89,8 @@ def test_impact_as_a_check(terminal, tmp_path):
     assert "Nothing downstream" in terminal("impact ops/status --fail-on any")
     query = (ROOT / "examples/sql/customers.sql").read_text()
     (file := tmp_path / "query.sql").write_text(query.replace("sha2(name", "sha2(email"))
-    assert "Changed: nothing" in terminal(f"impact --sql {file} --dialect spark --fail-on any")
+    # The job sent no SQL, so the same edges may hide another formula.
+    assert "Changed: nothing" in terminal(f"impact --sql {file} --dialect spark --fail-on any", exits=4)
     file.write_text(query)
     answer = json.loads(terminal(f"impact --sql {file} --dialect spark --fail-on value --json", exits=3))
     assert [short(place) for place in answer["changed"]] == ["shop.customers.email_hash"]
