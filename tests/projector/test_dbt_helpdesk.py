@@ -1,4 +1,4 @@
-"""A project with the habits of published packages, and with each way in which dbt wraps a SELECT."""
+"""A project in the style of published packages, and with each way in which dbt wraps a SELECT."""
 
 import random
 

@@ -4,7 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
-from tests.support.cases.habits import AIRFLOW, counted, with_sql
+from tests.support.cases.reported import AIRFLOW, counted, with_sql
 from tests.support.cases.story import Story, faults_of
 from tests.support.partitions import assert_taint_is_as_on_disk
 from tests.support.projector import Projected

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.support.cases.habits import counted
+from tests.support.cases.reported import counted
 from tests.support.cases.story import Story
 from tests.support.page import address, enter, expect, expect_cards, linger, open_tab, region, save
 

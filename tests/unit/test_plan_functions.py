@@ -143,7 +143,7 @@ def test_scalar_subqueries_name_a_table_that_no_input_does(tmp_path):
 
 
 def test_structs_are_traced_member_by_member(tmp_path):
-    store = store_of(tmp_path, events_of("habits-reads"))
+    store = store_of(tmp_path, events_of("reads-plan"))
 
     assert values_into(store, "clean/people") == {
         "id": "customers.id",

@@ -1,5 +1,5 @@
 """Small histories with their right answers."""
 
-from tests.support.cases import cases, habits, more_cases, partitions, producers
+from tests.support.cases import cases, more_cases, partitions, producers, reported
 
-CASES = [*cases.CASES, *habits.CASES, *more_cases.CASES, *partitions.CASES, *producers.CASES]
+CASES = [*cases.CASES, *reported.CASES, *more_cases.CASES, *partitions.CASES, *producers.CASES]

@@ -1,7 +1,7 @@
 """Partitions, views, and what replaces what. The answers are model-labelled."""
 
-from tests.support.cases.habits import AIRFLOW, DBT, counted, with_sql
 from tests.support.cases.producers import TRINO, untyped
+from tests.support.cases.reported import AIRFLOW, DBT, counted, with_sql
 from tests.support.cases.story import Story
 
 CASES = []

@@ -1,6 +1,6 @@
 """Names and lineage that producers get wrong, from users' reports and the spec. The answers are model-labelled."""
 
-from tests.support.cases.habits import AIRFLOW, DBT, UP, counted, with_sql
+from tests.support.cases.reported import AIRFLOW, DBT, UP, counted, with_sql
 from tests.support.cases.story import Story, facets
 
 CASES = []

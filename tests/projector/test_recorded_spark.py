@@ -8,12 +8,12 @@ from tests.support.recordings import events_of
 
 @pytest.fixture(scope="module", params=["with plans", "without plans, in reverse"])
 def projected(request, tmp_path_factory):
-    events = events_of("habits-row-changes") + events_of("habits-reads")
+    events = events_of("row-changes-plan") + events_of("reads-plan")
     if request.param != "with plans":
         events.reverse()
         for event in events:
             event["run"]["facets"].pop("spark.logicalPlan", None)
-    projected = Projected(tmp_path_factory.mktemp("habits"))
+    projected = Projected(tmp_path_factory.mktemp("spark"))
     for start in range(0, len(events), 25):
         projected.send(events[start : start + 25])
     return projected
