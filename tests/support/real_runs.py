@@ -56,7 +56,7 @@ results = {}
 for project in json.loads(Path(sys.argv[1]).read_text()):
     shutil.rmtree(LAKE, ignore_errors=True)
     run(project["base"], project["history"])
-    shutil.copytree(LAKE, kept := LAKE.with_name(project["name"]))
+    shutil.copytree(LAKE, kept := LAKE.with_name(f"{project['name']}-lake"))
     before = rows(project["used"], {})
     for version in project["versions"]:
         after = trial(project, version)

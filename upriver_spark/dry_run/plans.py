@@ -24,6 +24,8 @@ _CODE = re.compile(CODE_MARK.format("([0-9a-f]{20})"))
 _RELATION = "org.apache.spark.sql.execution.datasources.LogicalRelation"
 # Fields that are null in the JSON and lose nothing: children repeat them, or a fingerprint stands for them.
 _NOT_LOST = {"branches", "elseValue", "func", "value", "id", "nonInheritableMetadataKeys", "qualifier", "hints"}
+# How Java prints bytes.
+_ADDRESS = re.compile("@[0-9a-f]+")
 _LAYOUT = {"ResolvedHint", "Repartition", "RepartitionByExpression"}
 
 _leaves: list[dict[str, Any]] = []
@@ -88,6 +90,8 @@ def _completed(tree: Tree, root: Callable[[], Any]) -> Tree:
         for name, value in node.items():
             if name != "desc" and not (value is None and name in _NOT_LOST):
                 node[name] = _field(value, _step(source, name))
+        if _kind(node) == "Literal" and node["dataType"] != "string" and _ADDRESS.search(node["value"] or ""):
+            node["value"] = source().sql()
         # The other modes follow from the settings.
         if node.get("evalMode") in ("ANSI", "LEGACY"):
             node["evalMode"] = None
