@@ -1,5 +1,6 @@
 """What a rebuild and an upgrade cost in answers, and how long a gate waits on a busy machine."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -11,13 +12,13 @@ from itertools import pairwise
 import httpx2
 from neo4j.exceptions import DriverError, Neo4jError
 
-from benchmarks.measuring import post_singly, row
+from benchmarks.measuring import bodies_of, post_batches, post_singly, row
 from benchmarks.speed import Calendar, grow
 from tests.support.collector import Collector, eventually, upriver
 from tests.support.neo4j import Cypher
 from tests.support.releases import previous_release
 
-DAYS = 10
+DAYS, BUSY = 10, 4
 TABLE = {"namespace": "hive://metastore:9083", "name": "layer0.table_0", "depth": 2}
 
 
@@ -63,25 +64,35 @@ def measure_rebuild(collector, calendar):
 
 
 def measure_gate(collector, calendar):
-    """A gate waits for the events before it, and so for the projector."""
-    for busy in (0, 4):
-        loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(busy)]
-        try:
-            waits, doubted, acknowledged = [], 0, []
-            for _ in range(5):
-                acknowledged.append(post_singly(collector.url, calendar.next_days(1), connections=1)["p99_ms"])
-                began = time.monotonic()
-                doubts = collector.get("/impact", **TABLE, wait=True)["doubts"]
-                waits.append(time.monotonic() - began)
-                doubted += any(doubt["kind"] == "incomplete" for doubt in doubts)
-                collector.settle()
-        finally:
-            for loop in loops:
-                loop.kill()
-                loop.wait()
-        beside = f"beside {busy} busy processes"
-        row(f"A gate after a day's events, {beside}", f"{statistics.median(waits):.1f} s; {doubted} of 5 gave up")
-        row("... a listener's wait meanwhile, p99", f"{statistics.median(acknowledged):.1f} ms")
+    """A check is work for the query server, and waits for the projector to take in the events before it."""
+    gates(collector, calendar, "on an idle machine")
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(BUSY)]
+    try:
+        gates(collector, calendar, f"beside {BUSY} busy processes")
+        for word in ("projector", "query"):
+            for thread in collector.child(word).threads():
+                os.setpriority(os.PRIO_PROCESS, thread.id, os.getpriority(os.PRIO_PROCESS, 0) + 10)
+        gates(collector, calendar, "beside those, at nice 10")
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
+def gates(collector, calendar, when):
+    def check(number):
+        began = time.monotonic()
+        sql = f"CREATE OR REPLACE TABLE layer1.table_0 AS SELECT field_0 + {number} AS field_0 FROM layer0.table_0"
+        doubts = collector.post("/check", {"sql": sql, "namespace": TABLE["namespace"]})["doubts"]
+        return time.monotonic() - began, any(doubt["kind"] == "incomplete" for doubt in doubts)
+
+    check(0)
+    row(f"A check {when}", f"{statistics.median(check(number)[0] for number in range(9)) * 1000:.0f} ms")
+    post_batches(collector, bodies_of(calendar.next_days(1)))
+    took, gave_up = check(0)
+    row("... right after a day's events", f"{took:.1f} s{', and gave up waiting' * gave_up}")
+    row("... a listener's wait, p99", f"{post_singly(collector.url, calendar.next_days(1), 1)['p99_ms']:.1f} ms")
+    collector.settle()
 
 
 def read(cypher, statement):

@@ -91,12 +91,16 @@ class Graphs:
                 return
             await asyncio.to_thread(generations.require_room, self.in_use.generation, self._settings)
             await self._cancel_building()
-            with ExitStack() as lock:
-                lock.enter_context(generations.building(self._settings.data))
-                following = self.in_use.generation.following
-                await asyncio.to_thread(following.discard)
-                following.mark(REPLACES, self.in_use.settings.conventions.model_dump_json())
-                self._build_beside(conventions, lock)
+            following = self.in_use.generation.following
+            try:
+                with ExitStack() as lock:
+                    lock.enter_context(generations.building(following.data))
+                    await asyncio.to_thread(following.discard)
+                    following.mark(REPLACES, self.in_use.settings.conventions.model_dump_json())
+                    self._build_beside(conventions, lock)
+            except (OSError, UpriverError) as error:
+                self._next, self.failure = None, f"the rebuild cannot begin: {cause_of(error)}"
+                raise UnavailableError(self.failure) from None
 
     def progress(self) -> Rebuilding | None:
         """Of the graph that is being built beside the one in use."""
@@ -196,12 +200,12 @@ class Graphs:
         self._next, self.failure = None, failure
 
     async def _cancel_building(self) -> None:
+        """The status still shows a rebuild, so that nobody who waits for one takes it for done."""
         if self._building:
             self._building.cancel()
             await asyncio.wait([self._building])
-        if unfinished := self._next:
-            await self._end(unfinished)
-            self._next = None
+        if self._next:
+            await self._end(self._next)
 
     def _retire(self, old: RunningGraph) -> None:
         async def retire(questions: set[asyncio.Future[None]]) -> None:

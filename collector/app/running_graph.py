@@ -22,7 +22,7 @@ from graph.embedded.server import ManagedNeo4j, free_ports
 from model.datasets.names import key_of
 from model.errors import UnavailableError
 
-HOLD_SECONDS = 3
+HOLD_SECONDS = 20
 
 
 class Runtime(NamedTuple):

@@ -232,6 +232,7 @@ def test_a_standby_has_all_that_the_other_had_and_repeats_no_webhook(start_consu
             Collector(tmp_path / "standby", **shared, webhooks=webhooks) as standby,
             closing(Cypher.of(standby)) as own,
         ):
+            eventually(lambda: readiness(standby).status_code == 200, "the standby to be ready")
             posted = events_of(range(1, 2))
             assert [first.post("/lineage", posted[0])["duplicate"] for _ in range(2)] == [False, True]
             first.post("/lineage/batch", posted)

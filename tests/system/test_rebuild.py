@@ -218,7 +218,7 @@ def test_an_upgrade_is_prepared_while_the_previous_release_serves_or_not_at_all(
     # Only a later rebuild forgets a dataset that none but pruned runs named.
     expected = graph_of(new)
     assert differences(expected, expected & graph) == []
-    assert [item for item in graph - expected if "'day0'" not in str(item) and "'day1'" not in str(item)] == []
+    assert [item[0] for item in graph - expected] == ["Dataset", "Dataset"]
 
     unprepared = start("unprepared")
     unprepared.send(new.get(f"/events/{each['id']}") for each in new.get("/events", run=failed[-1])["items"])
