@@ -4472,7 +4472,12 @@ paths:
       tags:
       - Operation
       summary: Get Status
-      description: How many events are stored, and how many of them are not yet in the graph.
+      description: 'How many events are stored, and how many of them are not yet in the graph.
+
+
+        `kafka.lag` counts the records that are not yet in the journal, and is null while Kafka does not answer. A gateway
+
+        gives its collector''s lag, 0 `events` and a `graph` that is `down`.'
       operationId: get_status
       parameters:
       - name: wait
@@ -5388,7 +5393,12 @@ components:
       - expression
       - function
       title: ColumnEdge
-      description: It is `withheld` if it has an `expression`, which might name something that the token may not see.
+      description: 'It is `withheld` if it has an `expression`, which might name something that the token may not see.
+
+
+        There is one for each source, target, job and type. A column that influences a whole dataset, as a filter does, has
+
+        a target whose `column` is null.'
     ColumnEdgeChanges:
       properties:
         added:
@@ -5919,7 +5929,14 @@ components:
       - origin
       - pending
       title: Edge
-      description: It is `pending` if only unfinished runs say so. An edit or a dataset event has no job and no run.
+      description: 'It is `pending` if only unfinished runs say so. An edit or a dataset event has no job and no run.
+
+
+        There is one for each source, target and job, and `runId` is the latest run that gives it. Its `origin` is
+
+        `reported` by the producer, `inferred` from inputs and outputs alone, Spark''s `plan`, the run''s `sql`, a `manual`
+
+        edit, or what `upriver_spark` found for a function: `declared`, `code` or `probe`.'
     EdgeChanges:
       properties:
         added:
@@ -6605,7 +6622,35 @@ components:
       - inputs
       - function
       title: GapItem
-      description: A column without lineage. `inputs` went into the opaque `function` that made it.
+      description: 'A column without lineage. `inputs` went into the opaque `function` that made it.
+
+
+        These are the `reason`s:
+
+
+        - `literal`: no column flows into it, as with a constant or `count(*)`.
+
+        - `opaque function`: code made it that the plan cannot see into.
+
+        - `plan facet off`: Spark''s listener left it out, and sent no plan.
+
+        - `no column lineage sent`: the producer said nothing about any column.
+
+        - `left out of the column lineage`: the producer described only other columns.
+
+        - `extraction error`: the producer failed to read part of what the run did. The run''s `warnings` say why.
+
+        - `ambiguous source`: it comes from one of several tables that cannot be told apart.
+
+        - `unknown plan node`: it passes through an operator that Upriver does not know.
+
+        - `columns not known`: the SQL takes it from a table whose columns are not known.
+
+        - `statement not followed`, `SQL too large to follow`: Upriver could not analyse the SQL that writes it.
+
+        - `dbt model not compiled`, `Python model`: dbt has no SQL for its model.
+
+        - `added by a dbt snapshot`: dbt fills it outside the snapshot''s SQL, from the `inputs`.'
     Graph:
       properties:
         datasets:

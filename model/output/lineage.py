@@ -56,7 +56,12 @@ class GraphDataset(Ref):
 
 
 class Edge(TypedDict):
-    """It is `pending` if only unfinished runs say so. An edit or a dataset event has no job and no run."""
+    """It is `pending` if only unfinished runs say so. An edit or a dataset event has no job and no run.
+
+    There is one for each source, target and job, and `runId` is the latest run that gives it. Its `origin` is
+    `reported` by the producer, `inferred` from inputs and outputs alone, Spark's `plan`, the run's `sql`, a `manual`
+    edit, or what `upriver_spark` found for a function: `declared`, `code` or `probe`.
+    """
 
     source: Ref
     target: Ref
@@ -67,7 +72,11 @@ class Edge(TypedDict):
 
 
 class ColumnEdge(TypedDict):
-    """It is `withheld` if it has an `expression`, which might name something that the token may not see."""
+    """It is `withheld` if it has an `expression`, which might name something that the token may not see.
+
+    There is one for each source, target, job and type. A column that influences a whole dataset, as a filter does, has
+    a target whose `column` is null.
+    """
 
     source: ColumnRef
     target: ColumnRef
@@ -83,7 +92,23 @@ class ColumnEdge(TypedDict):
 
 
 class GapItem(ColumnRef):
-    """A column without lineage. `inputs` went into the opaque `function` that made it."""
+    """A column without lineage. `inputs` went into the opaque `function` that made it.
+
+    These are the `reason`s:
+
+    - `literal`: no column flows into it, as with a constant or `count(*)`.
+    - `opaque function`: code made it that the plan cannot see into.
+    - `plan facet off`: Spark's listener left it out, and sent no plan.
+    - `no column lineage sent`: the producer said nothing about any column.
+    - `left out of the column lineage`: the producer described only other columns.
+    - `extraction error`: the producer failed to read part of what the run did. The run's `warnings` say why.
+    - `ambiguous source`: it comes from one of several tables that cannot be told apart.
+    - `unknown plan node`: it passes through an operator that Upriver does not know.
+    - `columns not known`: the SQL takes it from a table whose columns are not known.
+    - `statement not followed`, `SQL too large to follow`: Upriver could not analyse the SQL that writes it.
+    - `dbt model not compiled`, `Python model`: dbt has no SQL for its model.
+    - `added by a dbt snapshot`: dbt fills it outside the snapshot's SQL, from the `inputs`.
+    """
 
     reason: str
     job: Ref | None

@@ -22,7 +22,11 @@ async def get_status(
     request: Request,
     wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the events acknowledged so far.")] = 0,
 ) -> Response:
-    """How many events are stored, and how many of them are not yet in the graph."""
+    """How many events are stored, and how many of them are not yet in the graph.
+
+    `kafka.lag` counts the records that are not yet in the journal, and is null while Kafka does not answer. A gateway
+    gives its collector's lag, 0 `events` and a `graph` that is `down`.
+    """
     status = await answering.service_of(request).status(wait)
     if request.scope["token"].namespaces or not request.scope["token"].may("read"):
         status["setAsideLatest"], status["futureRuns"] = [], []
