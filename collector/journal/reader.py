@@ -44,7 +44,7 @@ class Entry(NamedTuple):
     def event(self) -> Event:
         if self.damage:
             raise ValueError(f"the journal's row {self.seq} is damaged: {self.damage}")
-        return parse(self.frame.replace(HOLE, b"0"), self.digest, self.sections)
+        return parse(self.frame.replace(HOLE, b"0"), self.digest, self.sections, self.time)
 
     @property
     def id(self) -> str:

@@ -176,6 +176,7 @@ class Step:
 
     def _tidy(self, *, pruning_ended: bool) -> None:
         if pruning_ended:
+            self._state.store_dependencies()
             for table in ("dependencies", "claims"):
                 self._state.execute(f"DELETE FROM {table} WHERE run NOT IN (SELECT run FROM runs)")
         self._descriptions.datasets.save()

@@ -177,7 +177,7 @@ _NONE = Facets()
 _OF_A_READ = ("version", "inputStatistics", "subset", "schema", "symlinks")
 
 
-def parse(body: bytes, digest: bytes, apart: Sequence[bytes] = ()) -> Event:
+def parse(body: bytes, digest: bytes, apart: Sequence[bytes] = (), time: int | None = None) -> Event:
     """Reads an event that passed `check`. Whatever it has in common with recent events is not read again.
 
     If its SECTIONS are at hand as bytes, they are given `apart`, in order, and `body` has any value in their place.
@@ -195,7 +195,7 @@ def parse(body: bytes, digest: bytes, apart: Sequence[bytes] = ()) -> Event:
     )
     event = Event(
         "run" if identifier else "job" if name else "dataset",
-        (instant(envelope.event_time), _PLACE_OF_TYPE[event_type], digest),
+        (time or instant(envelope.event_time), _PLACE_OF_TYPE[event_type], digest),
         event_type,
         identifier,
         name,
@@ -252,7 +252,8 @@ def _datasets(raw: bytes, side: str) -> tuple[list[Dataset], tuple[str, ...]]:
         listed = _listed(raw) or ()
     except msgspec.ValidationError:
         return [], (f"{side} is not a list, and was ignored",)
-    datasets, warnings = [], list[str]()
+    datasets = []
+    warnings: list[str] = []
     for position, named in enumerate(listed):
         if not (isinstance(named, _Named) and _text(named.name)):
             warnings.append(f"{side}[{position}] has no name, and was ignored")

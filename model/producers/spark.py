@@ -1,8 +1,9 @@
 """What Spark's listener leaves out unless it is asked, and what it says only in a job's name."""
 
 import re
+from collections.abc import Mapping
 
-from model.events.facets import Facets
+from model.events.facets import Facet, Facets
 from model.events.reported import ReportedRun
 
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
@@ -17,7 +18,7 @@ DRIVER_NODES = tuple(
 
 def shows_driver_reads(run: ReportedRun) -> bool | None:
     """None if its events do not hold the setting."""
-    allowed = run.told("spark_properties", "properties", DRIVER_SETTING)
+    allowed = _setting(run.facets, DRIVER_SETTING)
     return set(DRIVER_NODES) <= set(re.findall(r"[\w.]+", str(allowed))) if allowed else None
 
 
@@ -28,6 +29,9 @@ def is_named_dynamic(run: ReportedRun) -> bool:
 
 def overwrite_mode_in(facets: Facets) -> tuple[str, ...]:
     """The session's, when the listener got round to one event. By then the job may have set another."""
-    facet = facets.by_name.get("spark_properties")
-    mode = facet.at("properties", OVERWRITE_MODE) if facet and OVERWRITE_MODE.encode() in facet.raw else None
-    return (str(mode),) if mode else ()
+    return (str(mode),) if (mode := _setting(facets.by_name, OVERWRITE_MODE)) else ()
+
+
+def _setting(run_facets: Mapping[str, Facet], name: str) -> object:
+    facet = run_facets.get("spark_properties")
+    return facet.at("properties", name) if facet and name.encode() in facet.raw else None

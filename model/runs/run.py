@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -47,6 +47,10 @@ class Attempt:
             self.started = event.rank[0]
         elif event.type in _ENDINGS:
             self.ended = event.rank[0]
+
+
+# The properties of a run that are kept until its next event.
+_OF_THE_FACETS = frozenset({"code", "integration", "job_type", "quirks"})
 
 
 class Run:
@@ -104,9 +108,7 @@ class Run:
         self._all.add(event)
         if self._attempt is not self._all:
             self._attempt.add(event)
-        self.facets.update(event.run_facets.by_name)
-        self.job_facets.update(event.job_facets.by_name)
-        self.warnings.update(event.warnings, event.run_facets.warnings, event.job_facets.warnings)
+        self._add_facets(event)
         if parent := value_of(event.run_facets.by_name, "parent"):
             self.parents_named[parent.run] = (self.parents_named.get(parent.run, rank)[0], rank, parent.job)
         if event.job:
@@ -127,6 +129,13 @@ class Run:
         self._add_mounts()
         self._deciding = self._attempt if self._attempt is not self._all and self.quirks.restarts else self._all
         self.ended = self._deciding.ended
+
+    def _add_facets(self, event: Event) -> None:
+        self.facets.update(event.run_facets.by_name)
+        self.job_facets.update(event.job_facets.by_name)
+        self.warnings.update(event.warnings, event.run_facets.warnings, event.job_facets.warnings)
+        for name in self.__dict__.keys() & _OF_THE_FACETS:
+            del self.__dict__[name]
 
     def _as_read(self, dataset: Dataset) -> Dataset:
         name = self._from_afar(dataset.name, {dataset.name})
@@ -219,7 +228,7 @@ class Run:
     def told(self, facet: str, *path: str) -> Any:
         return self.facets[facet].at(*path) if facet in self.facets else None
 
-    @property
+    @cached_property
     def quirks(self) -> Quirks:
         return QUIRKS.get(self.integration, ORDINARY)
 
@@ -243,7 +252,7 @@ class Run:
         named: Parent | None = value_of(self.facets, "parent")
         return named
 
-    @property
+    @cached_property
     def job_type(self) -> JobType:
         return value_of(self.job_facets, "jobType") or JobType()
 
@@ -252,7 +261,7 @@ class Run:
         """A service, too, writes all the while and may never end."""
         return (self.job_type.processing_type or "").upper() in ("STREAMING", "SERVICE")
 
-    @property
+    @cached_property
     def integration(self) -> str:
         if named := self.job_type.integration:
             return named.upper()
@@ -266,7 +275,7 @@ class Run:
         found: Failure | None = value_of(self.facets, "errorMessage") or value_of(self.facets, "spark.exception")
         return found
 
-    @property
+    @cached_property
     def code(self) -> Code:
         return code_of(self.facets, self.job_facets)
 

@@ -126,6 +126,8 @@ class Dependencies:
         batches.leave(self._state, identifier, record, None)
 
     def _leave_clues(self, record: RunRecord, clues: dict[str, Clue]) -> None:
+        if not (clues or record.clues):
+            return
         given = tuple(sorted((key_of(self._application, leaf), pack(clue)) for leaf, clue in clues.items()))
         if record.clues == (given := given if self._application else ()):
             return

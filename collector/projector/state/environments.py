@@ -53,7 +53,8 @@ class Environments:
         if parent:
             self._state.depend(run.id, [_topic(parent)])
         found = surroundings_of(run, self._passed_down(parent) if parent else _PLAIN, self._edits)
-        self.pass_down(run.id, found)
+        if found != _PLAIN or self._tree.record(run.id).shown:
+            self.pass_down(run.id, found)
         return found
 
     def pass_down(self, run: str, surroundings: Surroundings = _PLAIN) -> None:

@@ -48,6 +48,8 @@ class JobRecord(Struct, array_like=True):
 
 
 class RunRecord(Struct, array_like=True, omit_defaults=True):
+    """What most runs have comes first, since only the defaults at its end take no room."""
+
     shown: int = 0
     ended: int | None = None
     integration: str = ""
@@ -60,6 +62,7 @@ class RunRecord(Struct, array_like=True, omit_defaults=True):
     has_children: bool = False
     children: int = 0  # how many have ever had it as their parent
     ids: int = 0
+    sighting: bytes = b""
     clues: tuple[tuple[int, bytes], ...] = ()
     # Failed runs and failed tests: its own, and those of its descendants.
     failures: tuple[int, int] = (0, 0)
@@ -75,7 +78,6 @@ class RunRecord(Struct, array_like=True, omit_defaults=True):
     void_under: str | None = None
     read_schemas: bool = False  # it has rows in `schemas_read`
     limited: bool = False  # its latest event came from a limited token
-    sighting: bytes = b""
 
 
 read_run_record = msgspec.msgpack.Decoder(RunRecord).decode

@@ -210,7 +210,8 @@ class RunTree:
         self._pass_up(record, 1)
 
     def _pass_up(self, record: RunRecord, sign: int) -> None:
-        runs, tests = (sign * sum(pair) for pair in zip(record.failures, record.failures_below, strict=True))
+        own, below = record.failures, record.failures_below
+        runs, tests = sign * (own[0] + below[0]), sign * (own[1] + below[1])
         while (runs or tests) and record.linked and record.parent and self.find(parent := unpacked_run(record.parent)):
             record = self.record(parent)
             record.failures_below = (record.failures_below[0] + runs, record.failures_below[1] + tests)

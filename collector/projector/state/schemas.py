@@ -58,7 +58,16 @@ class Schemas:
     def keep_answers(self, run: str, record: RunRecord, moment: int, activity: Activity | None) -> None:
         """Puts what a run has just been told, and made of it, in the place of what it was told before."""
         answers, given, self._answers, self._given = self._answers, self._given, {}, {}
-        key, uses = packed_run(run), Counter[_Hint]()
+        if answers or record.read_schemas:
+            self._exchange(packed_run(run), record, moment, answers, given)
+        for write in activity.writes if activity else ():
+            if activity and write.schema == "defines" and write.status == "settled":
+                self._expected[write.dataset] = (write, activity.mappings[write.mapping])
+
+    def _exchange(
+        self, key: bytes, record: RunRecord, moment: int, answers: dict[Name, Columns], given: dict[Name, Hints]
+    ) -> None:
+        uses: Counter[_Hint] = Counter()
         query = "DELETE FROM schemas_read WHERE run = ? RETURNING dataset, hints"
         for dataset, stored in self._state.execute(query, (key,)).fetchall() if record.read_schemas else ():
             uses.subtract(_each(dataset, _read_hints(stored)))
@@ -68,9 +77,6 @@ class Schemas:
             self._state.execute("INSERT OR REPLACE INTO schemas_read VALUES (?, ?, ?, ?, ?, ?)", row)
         self._count(uses)
         record.read_schemas = bool(answers)
-        for write in activity.writes if activity else ():
-            if activity and write.schema == "defines" and write.status == "settled":
-                self._expected[write.dataset] = (write, activity.mappings[write.mapping])
 
     def _count(self, uses: Counter[_Hint]) -> None:
         query = "INSERT INTO hints VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET uses = uses + ?4 RETURNING uses"

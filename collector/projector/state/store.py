@@ -6,6 +6,7 @@ The state is derived, like the graph. Deleting it rebuilds both.
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -144,6 +145,7 @@ class ProjectorState:
         self.reload()
 
     def reload(self) -> None:
+        self._dependencies: list[tuple[int, bytes]] = []
         about = dict(self.execute("SELECT name, value FROM about"))
         self.projection = about["projection"]
         self.step, self.position, self.complete = (about.get(name, 0) for name in ("step", "position", "complete"))
@@ -153,6 +155,7 @@ class ProjectorState:
         return row[0] if row else None
 
     def commit_step(self, rows: bytes, applied: int) -> None:
+        self.store_dependencies()
         self.step += 1
         if not self.has_stale():
             self.complete = self.position
@@ -163,12 +166,17 @@ class ProjectorState:
         self.db.commit()
 
     def depend(self, run: str, topics: Iterable[int]) -> None:
-        key = packed_run(run)
-        self.executemany("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", [(topic, key) for topic in topics])
+        self._dependencies += zip(topics, repeat(packed_run(run)))
+
+    def store_dependencies(self) -> None:
+        """Together and in order, which is faster than one run at a time."""
+        self.executemany("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", sorted(self._dependencies))
+        self._dependencies.clear()
 
     def disturb(self, topics: Iterable[int]) -> None:
-        query = "INSERT OR IGNORE INTO stale (run) SELECT run FROM dependencies WHERE topic = ?"
-        self.executemany(query, [(topic,) for topic in topics])
+        if rows := [(topic,) for topic in topics]:
+            self.store_dependencies()
+            self.executemany("INSERT OR IGNORE INTO stale (run) SELECT run FROM dependencies WHERE topic = ?", rows)
 
     def make_stale(self, runs: Iterable[str]) -> None:
         self.executemany("INSERT OR IGNORE INTO stale (run) VALUES (?)", [(packed_run(run),) for run in runs])
