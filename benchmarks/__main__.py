@@ -4,11 +4,22 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import growth, kafka, shapes, speed, takeover
+from benchmarks import growth, ingest, kafka, recorded, shapes, speed, takeover
+
+BENCHMARKS = {
+    "speed": lambda scratch: speed.measure(scratch, arguments.runs),
+    "ingest": lambda scratch: ingest.measure(scratch, arguments.against),
+    "recorded": recorded.measure,
+    "shapes": lambda scratch: shapes.measure(scratch, arguments.shape),
+    "growth": lambda scratch: growth.measure(scratch, arguments.shape),
+    "kafka": kafka.measure,
+    "takeover": takeover.measure,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("what", nargs="?", choices=["speed", "shapes", "growth", "kafka", "takeover"], default="speed")
+parser.add_argument("what", nargs="?", choices=BENCHMARKS, default="speed")
 parser.add_argument("--runs", type=int, help="speed: afterwards, grow the store to this many runs and measure again")
+parser.add_argument("--against", type=Path, help="ingest: a checkout of another release, to compare with")
 parser.add_argument(
     "--shape",
     action="append",
@@ -18,13 +29,4 @@ parser.add_argument(
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory(prefix="upriver-benchmark-") as scratch:
-    if arguments.what == "speed":
-        speed.measure(Path(scratch), arguments.runs)
-    elif arguments.what == "shapes":
-        shapes.measure(Path(scratch), arguments.shape)
-    elif arguments.what == "growth":
-        growth.measure(Path(scratch), arguments.shape)
-    elif arguments.what == "takeover":
-        takeover.measure(Path(scratch))
-    else:
-        kafka.measure(Path(scratch))
+    BENCHMARKS[arguments.what](Path(scratch))

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.dbt_project import NAMESPACE, write_project
-from benchmarks.measuring import row
+from benchmarks.dbt_project import GENERATED_AT, NAMESPACE, write_project
+from benchmarks.measuring import cpu_seconds, row
+from collector.cli.check import AFFECTED
 from tests.support.collector import UPRIVER, Collector, environment
 from tests.support.dbt import programs_of
 from tests.support.neo4j import Cypher
@@ -20,7 +21,7 @@ from tests.support.neo4j import Cypher
 _EDGES = "MATCH (s:Column)-[:FLOWS_TO]->(t:Column) RETURN s.dataset, s.name, t.dataset, t.name"
 
 
-def watched(command, patience, others=(), **options):
+def watched(command, patience, others=(), code=0, **options):
     """Seconds that a command takes, or None if it was stopped, and the peak MB of it together with `others`."""
     began, peak = time.perf_counter(), 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
@@ -31,8 +32,29 @@ def watched(command, patience, others=(), **options):
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *others)) / 1e6)
             time.sleep(0.05)
-    assert process.returncode == 0, command
+    assert process.returncode == code, command
     return time.perf_counter() - began, peak
+
+
+def afterwards(scratch, collector, patience):
+    """The seconds of what a team does once its project is in."""
+
+    def seconds(*words, code=0):
+        command = [*UPRIVER, *words, scratch, "--namespace", NAMESPACE, "--url", collector.url]
+        return watched(command, patience, code=code, env=environment())[0]
+
+    manifest = scratch / "manifest.json"
+    text, times = manifest.read_text(), {"Importing the same files again": seconds("dbt", "import")}
+    changed = json.loads(text)
+    model = changed["nodes"][f"model.shop.model_{len(changed['nodes']) // 2}"]
+    model["compiled_code"] = model["compiled_code"].replace(" + coalesce(", " - coalesce(", 1)
+    manifest.write_text(json.dumps(changed))
+    for which in ("The first check", "The next check"):
+        times[f"{which}, with one model changed"] = seconds("check", "--dbt", code=AFFECTED)
+    manifest.write_text(text.replace(GENERATED_AT, "2026-01-02T00:00:00Z"))
+    times["Importing it compiled anew, unchanged"] = seconds("dbt", "import")
+    manifest.write_text(text)
+    return times
 
 
 def upriver(scratch, patience):
@@ -40,10 +62,14 @@ def upriver(scratch, patience):
         collector.settle()
         command = [*UPRIVER, "dbt", "import", scratch, "--namespace", NAMESPACE, "--url", collector.url]
         ours = [psutil.Process(collector.process.pid), collector.child("projector")]
+        before = cpu_seconds(collector)
         seconds, memory = watched(command, patience, ours, env=environment())
+        spent = (f"{name} {after - before[name]:.1f}" for name, after in cpu_seconds(collector).items())
+        print(f"Seconds of CPU for the import: {', '.join(spent)}.")
         print(f"Neo4j holds {collector.child('neo4j').memory_info().rss / 1e6:,.0f} MB besides.\n")
         with closing(Cypher.of(collector)) as cypher:
-            return seconds, memory, set(cypher(_EDGES))
+            edges = set(cypher(_EDGES))
+        return (seconds, memory, edges), afterwards(scratch, collector, patience) if seconds else {}
 
 
 def colibri(scratch, patience):
@@ -71,13 +97,18 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="upriver-benchmark-") as folder:
         true = write_project(Path(folder), arguments.models, arguments.columns)
-        results = {"Upriver": upriver(Path(folder), arguments.patience)}
-        results["dbt-colibri"] = colibri(Path(folder), arguments.patience)
+        imported, later = upriver(Path(folder), arguments.patience)
+        results = {"Upriver": imported, "dbt-colibri": colibri(Path(folder), arguments.patience)}
     row(f"{arguments.models:,} models", "Seconds", "Peak MB", f"Found of {len(true):,} edges", "False")
     row(*["---"] * 5)
     for tool, (seconds, memory, found) in results.items():
         took = f"stopped at {arguments.patience}" if seconds is None else f"{seconds:.1f}"
         row(tool, took, f"{memory:,.0f}", f"{len(found & true):,}", f"{len(found - true):,}")
+    print()
+    row("Afterwards", "Seconds", "Against the import")
+    row(*["---"] * 3)
+    for what, seconds in later.items():
+        row(what, *((f"{seconds:.1f}", f"{seconds / imported[0]:.2f}") if seconds else ("stopped", "")))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import random
 from typing import NamedTuple
 
 NAMESPACE = "postgres://warehouse:5432"
+GENERATED_AT = "2026-01-01T00:00:00Z"
 LAYERS = 8
 
 
@@ -127,7 +128,7 @@ def _write(target, kind, version, **members):
     metadata = {
         "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{kind}/v{version}.json",
         "dbt_version": "1.11.0",
-        "generated_at": "2026-01-01T00:00:00Z",
+        "generated_at": GENERATED_AT,
         "project_name": "shop",
         "adapter_type": "postgres",
     }

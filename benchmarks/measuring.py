@@ -82,6 +82,13 @@ def memory_mb(collector):
     return sum(process.memory_info().rss for process in processes) / 1e6
 
 
+def cpu_seconds(collector):
+    """What each of its busy processes has used so far."""
+    processes = {"server": psutil.Process(collector.process.pid)}
+    processes |= {name: collector.child(name) for name in ("projector", "neo4j")}
+    return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+
+
 def bytes_on_disk(data):
     """Of a stopped collector, by part, without Neo4j's transaction logs."""
     graph = generations.in_use(data).folder

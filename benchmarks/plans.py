@@ -1,5 +1,6 @@
-"""How the time to follow a Spark plan grows with the number of inputs in a union, naming included."""
+"""How the time to follow a Spark plan, and to check a change of SQL, grows with the number of inputs in a union."""
 
+import gc
 import time
 
 from benchmarks.measuring import row
@@ -7,6 +8,7 @@ from model.datasets.mapping import Flow, Table
 from model.datasets.names import Name
 from model.spark_plan import parse_plan, recover
 from tests.support.catalyst import TARGET, column, node, written
+from tests.support.warehouse import Warehouse
 
 COLUMNS = ("a", "b", "c", "d", "e")
 
@@ -27,8 +29,27 @@ def seconds(count, rounds=5):
     return min(once() for _ in range(rounds))
 
 
+def check_seconds(count, rounds=3):
+    """One branch changes, in a union under GROUP BY."""
+
+    def query(change):
+        branches = (f"SELECT status, amount * {n or change} AS amount FROM orders WHERE id = {n}" for n in range(count))
+        return f"SELECT status, sum(amount) AS total FROM ({' UNION ALL '.join(branches)}) u GROUP BY status"
+
+    warehouse = Warehouse({"t": query(-1)})
+
+    def once():
+        began = time.process_time()
+        assert [each.node[1] for each in warehouse.check(query(-2)).differences] == ["total"]
+        return time.process_time() - began
+
+    return min(once() for _ in range(rounds))
+
+
 if __name__ == "__main__":
-    small, large = seconds(100), seconds(1000)
-    row("Inputs", "Processor time, s", "Ratio")
-    row("100", f"{small:.3f}", "1.0")
-    row("1,000", f"{large:.3f}", f"{large / small:.1f}")
+    gc.set_threshold(50_000, 20, 100)  # as in the collector's processes
+    row("Union", "Inputs", "Processor time, s", "Against 100 inputs")
+    row(*["---"] * 4)
+    for what, measure, count in (("Following Spark's plan", seconds, 1000), ("Checking SQL", check_seconds, 500)):
+        small, large = measure(100), measure(count)
+        row(what, f"{count:,}", f"{large:.2f}", f"{large / small:.1f}")
