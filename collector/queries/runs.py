@@ -20,12 +20,13 @@ from model.datasets.names import Name, key_of
 from model.datasets.partitions import partitions_within
 from model.errors import ForbiddenError, NotFoundError
 from model.events.facets import Facet, value_of, web_url
+from model.events.plans import PLAN_FACET
 from model.output.answers import Page, RunItem, ref
 from model.output.runs import Input, Link, Output, PlanNode, RunPage
 from model.producers import facts
 from model.runs.clues import Clue
 from model.runs.contents import partition_columns
-from model.runs.plan_lineage import PLAN_FACET, leaf_clues, read_plan
+from model.runs.plan_lineage import leaf_clues, read_plan
 from model.runs.run import Run
 
 

@@ -13,10 +13,11 @@ from model.dbt.lineage import DbtModel, is_model
 from model.events.column_lineage import Lineage
 from model.events.facets import value_of
 from model.events.findings import StatedUse, stated_use
+from model.events.plans import PLAN_FACET
 from model.events.reported import Usage
 from model.runs.context import RunContext
 from model.runs.extent import Evidence, may_tell_extent
-from model.runs.plan_lineage import PLAN_FACET, PlanLineage
+from model.runs.plan_lineage import PlanLineage
 from model.runs.run import Run
 from model.runs.sql_lineage import SqlLineage
 from model.spark_plan.targets import target_of

@@ -12,13 +12,13 @@ from model.datasets.mapping import ROWS, Flow, Gap, Mapping, Origin, Reason, Tab
 from model.datasets.names import Name, plain
 from model.datasets.partitions import Coverage
 from model.errors import InvalidError
+from model.events.plans import PLAN_FACET
 from model.events.reported import Usage
 from model.runs.clues import Clue
 from model.runs.context import RunContext
 from model.runs.pushdown import Pushed, pushed_filters
 from model.runs.run import Run
 
-PLAN_FACET = "spark.logicalPlan"
 FUNCTION_FACET = "upriver_function"
 # How many RDDs and pandas frames, each made of the one before, are followed.
 DEEPEST_FUNCTION = 20

@@ -20,10 +20,10 @@ from model.datasets.schemas import type_text
 from model.dbt.settings import recorded_settings
 from model.errors import InvalidError
 from model.events.facets import value_of
+from model.events.plans import PLAN_FACET
 from model.events.reported import Usage
 from model.producers.spark import OVERWRITE_MODE, shows_driver_reads
 from model.runs.activity import Activity, by_dataset
-from model.runs.plan_lineage import PLAN_FACET
 from model.runs.run import Run
 from model.runs.writes import Write
 from model.spark_plan.naming import Naming

@@ -16,11 +16,12 @@ from model.dbt.normalising import Label, building_statement, needs_normalising, 
 from model.errors import InvalidError
 from model.events.event import Event, check, parse
 from model.events.facets import Sql, value_of
+from model.events.plans import PLAN_FACET
 from model.events.redaction import redact
 from model.lineage.views import DatasetSummary
 from model.runs.activity import Activity, interpret, join_nested_writes
 from model.runs.clues import Clue
-from model.runs.plan_lineage import PLAN_FACET, read_plan
+from model.runs.plan_lineage import read_plan
 from model.runs.run import Run
 
 DRY_RUN = "upriver_dryRun"
