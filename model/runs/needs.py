@@ -9,9 +9,10 @@ from model.datasets.mapping import UNNAMED_SOURCE, Mapping, Origin, Use
 from model.datasets.names import Name, name_key
 from model.events.facets import value_of
 from model.events.findings import StatedUse
+from model.events.plans import PLAN_FACET
 from model.runs.derivation import Derivation
 from model.runs.own_columns import own_columns
-from model.runs.plan_lineage import FUNCTION_FACET, PLAN_FACET
+from model.runs.plan_lineage import FUNCTION_FACET
 from model.runs.pushdown import PUSHED_DOWN
 from model.runs.run import Run
 from model.runs.sql_lineage import SqlLineage
