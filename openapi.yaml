@@ -371,6 +371,7 @@ paths:
                   verdict: changes
                   before: /lake/raw/customers.email
                   after: null
+                  line: null
                   reaches:
                   - namespace: file:/lake/warehouse
                     name: shop.customer_value
@@ -849,6 +850,7 @@ paths:
                   verdict: changes
                   before: /lake/raw/customers.email
                   after: null
+                  line: null
                   reaches:
                   - namespace: file:/lake/warehouse
                     name: shop.customer_value
