@@ -32,7 +32,7 @@ def freeze(project: Project, moment: float) -> None:
     random.seed(_SEED)
     # `rand()` and `sample()` draw their seeds from one of these.
     for owner in ("Utils", "SparkClassUtils"):
-        jvm.named(f"org.apache.spark.util.{owner}").random().setSeed(_SEED)
+        getattr(jvm.named(f"org.apache.spark.util.{owner}$"), "MODULE$").random().setSeed(_SEED)
 
 
 def _set(kind: type, name: str, method: Any) -> None:
