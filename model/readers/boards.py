@@ -68,9 +68,9 @@ class Boards:
             for name, query in queries.items()
         }
         for table, listed in exposures.items():
-            text = queries[table].description if table in queries else None
             described = self._described(table, listed.values(), self._contents.columns.get(table))
-            described["facets"] |= {"documentation": findings.facet(description=text)} if text else {}
+            if query := queries.get(table):
+                described["facets"]["documentation"] = findings.facet(description=query.description or "")
             found[f"table {table.namespace} {table.name}"] = {"dataset": described}
         return found
 

@@ -43,43 +43,46 @@ _OF_THE_LOOK = """
     chart_background_border_radius chart_background_color chart_size child_label_position clustering_radius
     colSubtotalPosition color_breakpoints color_by color_by_primary_axis color_picker color_pn color_scheme
     color_scheme_type compare_suffix comparison_color_enabled comparison_color_scheme comparison_font_size
-    comparison_range_label contours currency_format date_format date_time_format decrease_color decrease_label
-    default_breakpoint_color donut draggable edgeLength edgeSymbol emphasis enable_icon_javascript_mode enable_icons
-    enable_label_javascript_mode enable_labels end_angle equal_date_size extruded fill_color_picker filled font_size
-    force_max_interval force_timestamp_formatting friction global_opacity gravity grid_size handlebarsTemplate
-    header_font_size horizon_color_scale icon_size icon_size_unit icon_url include_search increase_color increase_label
-    initialTreeDepth innerRadius intensity interval_color_indices intervals is_circle js_onclick_href js_tooltip
-    label_color label_colors label_line label_position label_property_name label_size label_size_unit label_template
-    label_type labels_outside layer_configs layout left_margin legendMargin legendOrientation legendSort legendType
-    legend_format legend_position legend_type liftvalue_precision line_interpolation line_type line_width
+    comparison_range_label contours currency_format dashboard_color_scheme date_format date_time_format decrease_color
+    decrease_label default_breakpoint_color donut draggable echart_options edgeLength edgeSymbol emphasis
+    enable_icon_javascript_mode enable_icons enable_label_javascript_mode enable_labels end_angle equal_date_size
+    extruded fill_color_picker filled font_size force_max_interval force_timestamp_formatting friction global_opacity
+    gravity grid_size handlebarsTemplate header_font_size horizon_color_scale icon_javascript_config_generator icon_size
+    icon_size_unit icon_url include_search increase_color increase_label initialTreeDepth innerRadius intensity
+    interval_color_indices intervals is_circle js_onclick_href js_tooltip label_color label_colors
+    label_javascript_config_generator label_line label_position label_property_name label_size label_size_unit
+    label_template label_type labels_outside layer_configs layout left_margin legendMargin legendOrientation legendSort
+    legendType legend_format legend_position legend_type liftvalue_precision line_interpolation line_type line_width
     line_width_unit linear_color_scheme link_length logAxis logXAxis logYAxis log_scale map_label_colors map_view
-    mapbox_color mapbox_style markerEnabled markerSize marker_labels marker_line_labels marker_lines markers
-    markup_type max_bubble_size max_radius max_val metric_name_font_size min_radius min_val minorSplitLine minorTicks
-    multiplier node_label_position num_buckets number_format only_total opacity orient orientation outerRadius overlap
-    page_length percentDifferenceFormat percentage_threshold point_radius_scale point_radius_unit point_unit
-    pvalue_precision radius_pixels range_labels ranges render_while_dragging repulsion reverse_long_lat rich_tooltip
-    roam roseType rose_area_proportion rotation round_cap rowSubtotalPosition select_country selectedMode seriesType
-    series_height shared_label_colors showSymbolThreshold showTooltipPercentage showTooltipTotal show_axis_tick
-    show_bar_value show_brush show_bubbles show_cell_bars show_controls show_datatable show_extra_controls show_labels
-    show_labels_threshold show_legend show_metric_name show_percentage show_pointer show_progress show_query_identifiers
-    show_split_line show_timestamp show_tooltip_labels show_total show_trend_line show_upper_labels show_value
-    show_values show_x_axis show_x_axis_min_max_labels show_y_axis show_y_axis_min_max_labels size_from size_to
-    split_number stack stacked_style start_angle start_y_axis_at_zero steps stroke_color_picker stroke_width stroked
-    styleTemplate subcategories subheader subheader_font_size subtitle subtitle_font_size symbol symbolSize table_filter
-    table_timestamp_format target_color_picker time_format time_range_fixed time_shift_color tooltipSizeFormat
-    tooltipSortByMetric tooltipTimeFormat tooltipValuesFormat tooltip_label_type tooltip_template total_color
-    total_label treemap_ratio truncateXAxis truncateYAxis url valueFormat value_bounds value_formatter viewport
-    viewport_latitude viewport_longitude viewport_zoom xAxisBounds xAxisForceCategorical xAxisFormat xAxisLabelInterval
-    xAxisLabelRotation x_axis_forma x_axis_format x_axis_label x_axis_showminmax x_axis_time_bounds x_axis_time_format
-    x_axis_title x_axis_title_margin x_log_scale x_ticks_layout xscale_interval yAxisIndex yAxisLabelRotation yAxisTitle
-    y_axis_bounds y_axis_format y_axis_label y_axis_showminmax y_axis_title y_axis_title_margin y_axis_title_position
-    y_log_scale yscale_interval zoomable"""
+    mapbox_color mapbox_style markerEnabled markerSize marker_labels marker_line_labels marker_lines markers markup_type
+    max_bubble_size max_radius max_val metric_name_font_size min_radius min_val minorSplitLine minorTicks multiplier
+    node_label_position num_buckets number_format only_total opacity orient orientation outerRadius overlap
+    own_color_scheme page_length percentDifferenceFormat percentage_threshold point_radius_scale point_radius_unit
+    point_unit pvalue_precision radius_pixels range_labels ranges render_while_dragging repulsion reverse_long_lat
+    rich_tooltip roam roseType rose_area_proportion rotation round_cap rowSubtotalPosition select_country selectedMode
+    seriesType series_height shared_label_colors showSymbolThreshold showTooltipPercentage showTooltipTotal
+    show_axis_tick show_bar_value show_brush show_bubbles show_cell_bars show_controls show_datatable
+    show_extra_controls show_labels show_labels_threshold show_legend show_metric_name show_percentage show_pointer
+    show_progress show_query_identifiers show_split_line show_timestamp show_tooltip_labels show_total show_trend_line
+    show_upper_labels show_value show_values show_x_axis show_x_axis_min_max_labels show_y_axis
+    show_y_axis_min_max_labels size_from size_to split_number stack stacked_style start_angle start_y_axis_at_zero steps
+    stroke_color_picker stroke_width stroked styleTemplate subcategories subheader subheader_font_size subtitle
+    subtitle_font_size symbol symbolSize table_filter table_timestamp_format target_color_picker time_format
+    time_range_fixed time_shift_color tooltipSizeFormat tooltipSortByMetric tooltipTimeFormat tooltipValuesFormat
+    tooltip_label_type tooltip_template total_color total_label treemap_ratio truncateXAxis truncateYAxis url
+    valueFormat value_bounds value_formatter viewport viewport_latitude viewport_longitude viewport_zoom xAxisBounds
+    xAxisForceCategorical xAxisFormat xAxisLabelInterval xAxisLabelRotation x_axis_forma x_axis_format x_axis_label
+    x_axis_number_format x_axis_showminmax x_axis_time_bounds x_axis_time_format x_axis_title x_axis_title_margin
+    x_log_scale x_ticks_layout xscale_interval yAxisIndex yAxisLabelRotation yAxisTitle y_axis_bounds y_axis_format
+    y_axis_label y_axis_showminmax y_axis_title y_axis_title_margin y_axis_title_position y_log_scale yscale_interval
+    zoomable"""
 _OF_A_MATRIX = """
-    matrixify_cell_title_template matrixify_charts_per_row matrixify_dimension_selection_mode_columns
-    matrixify_dimension_selection_mode_rows matrixify_enable matrixify_enable_horizontal_layout
-    matrixify_enable_vertical_layout matrixify_fit_columns_dynamically matrixify_mode_columns matrixify_mode_rows
-    matrixify_row_height matrixify_show_column_headers matrixify_show_row_labels matrixify_topn_order_columns
-    matrixify_topn_order_rows matrixify_topn_value_columns matrixify_topn_value_rows"""
+    matrixify_all_sort_by_columns matrixify_all_sort_by_rows matrixify_cell_title_template matrixify_charts_per_row
+    matrixify_dimension_selection_mode_columns matrixify_dimension_selection_mode_rows matrixify_enable
+    matrixify_enable_horizontal_layout matrixify_enable_vertical_layout matrixify_fit_columns_dynamically
+    matrixify_mode_columns matrixify_mode_rows matrixify_row_height matrixify_show_column_headers
+    matrixify_show_row_labels matrixify_topn_order_columns matrixify_topn_order_rows matrixify_topn_value_columns
+    matrixify_topn_value_rows"""
 OF_A_CHART = _words(f"{_BOOKKEEPING} {_OTHER_CHARTS} {_OF_THE_RESULT} {_OF_THE_LOOK} {_OF_A_MATRIX}")
 
 OF_A_DASHBOARD = _words("""

@@ -29,8 +29,8 @@ _KEYS: dict[Kind, str] = {
         tooltip_columns tooltip_contents""",
     "time": "granularity granularity_sqla",
     "metric": """matrixify_columns matrixify_rows matrixify_topn_metric_columns matrixify_topn_metric_rows
-        metric metric_2 metrics orderby percent_metrics point_radius_fixed secondary_metric series_limit_metric
-        size sortMetric timeseries_limit_metric tooltip_metrics x y""",
+        legacy_order_by metric metric_2 metrics orderby percent_metrics point_radius_fixed secondary_metric
+        series_limit_metric size sortMetric timeseries_limit_metric tooltip_metrics x y""",
     "sql": "having where",
 }
 _KIND_OF = {key: kind for kind, keys in _KEYS.items() for key in keys.split()}
