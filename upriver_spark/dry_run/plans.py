@@ -32,10 +32,10 @@ _leaves: list[dict[str, Any]] = []
 
 
 def leaf(session: SparkSession, schema: StructType, **marks: Any) -> DataFrame:
-    """A relation without rows, whose node in every plan has these marks."""
+    """A relation without rows, whose node in every plan has these marks. Any column may be null, as in a file."""
     _leaves.append(marks)
     java = session._jsparkSession
-    empty = java.createDataFrame(jvm.named("java.util.ArrayList")(), java.parseDataType(schema.json()))
+    empty = java.createDataFrame(jvm.named("java.util.ArrayList")(), java.parseDataType(schema.json()).asNullable())
     return DataFrame(empty, session).alias(f"{_LEAF}{len(_leaves) - 1}")
 
 

@@ -94,11 +94,9 @@ def known_schema(run: Run, table: Table) -> StructType:
 
 
 def stand_in(run: Run, tables: list[Table], how: dict[str, Any], schema: StructType | None = None) -> DataFrame:
-    """Whatever a writer says of nulls, files and tables give none of it back."""
     schema = schema or known_schema(run, tables[0])
     reads = {"datasets": [each.dataset for each in tables], "how": how}
-    nullable = StructType([StructField(each.name, each.dataType) for each in schema.toNullable()])
-    frame = plans.leaf(run.session, nullable, upriver_reads=reads)
+    frame = plans.leaf(run.session, schema, upriver_reads=reads)
     return aliased(run, frame, tables[0].alias) if tables[0].alias else frame
 
 
@@ -164,8 +162,9 @@ def _fitted(run: Run, table: Table, frame: DataFrame, matches: str, provider: st
 
 
 def _may_be_dynamic(table: Table, how: dict[str, Any], matches: str | None) -> bool:
-    """Upriver may not have seen that a table is partitioned. `saveAsTable` and `REPLACE` drop the table first."""
-    return matches == "position" or ("path" in table.asked and bool(how.get("partitionBy") or table.partitioned_by))
+    """Upriver may not have seen that a table is partitioned. `saveAsTable` drops a plain table first."""
+    stays = "path" in table.asked or how.get("format") in ("delta", "iceberg")
+    return matches == "position" or (stays and bool(how.get("partitionBy") or table.partitioned_by))
 
 
 def remember(

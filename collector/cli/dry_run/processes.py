@@ -25,7 +25,12 @@ from model.errors import UpriverError
 START_SECONDS = 300
 # After its own time limit, a script has this long to say where it was.
 GRACE_SECONDS = 30
-_START = "import sys; sys.path[0] = sys.argv.pop(1); from upriver_spark.dry_run.__main__ import main; main()"
+_START = """
+import sys
+sys.path[:] = [sys.argv.pop(1), *filter(None, sys.path)]
+from upriver_spark.dry_run.__main__ import main
+main()
+"""
 # These would give the job a token, or lead Spark to a cluster, a metastore or a listener.
 _WITHHELD = re.compile(
     r"UPRIVER_|OPENLINEAGE_|PYSPARK_(SUBMIT_ARGS|GATEWAY_|DRIVER_)|SPARK_(REMOTE|CONNECT_|API_MODE|SUBMIT_OPTS|LOCAL_DIRS)"
@@ -178,8 +183,8 @@ def _converse(process: _Process, outcome: Outcome, order: dict[str, Any], catalo
         if any("upriver_spark/dry_run/__main__.py" in line for line in said)
         else "it exited or was killed"
     )
-    reason = f"the dry run did not reach its end ({cause}); compare two trial runs with --events"
-    outcome.failure = {"file": outcome.script.name, "line": None, "message": reason, "final": True}
+    reason = f"Upriver's dry run of it broke off ({cause}); compare two trial runs with --events"
+    outcome.failure = {"file": None, "line": None, "message": reason, "final": True}
     return outcome
 
 
