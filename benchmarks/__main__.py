@@ -8,7 +8,7 @@ from benchmarks import growth, ingest, kafka, recorded, shapes, speed, takeover
 
 BENCHMARKS = {
     "speed": lambda scratch: speed.measure(scratch, arguments.runs),
-    "ingest": lambda scratch: ingest.measure(scratch, arguments.against),
+    "ingest": ingest.measure,
     "recorded": recorded.measure,
     "shapes": lambda scratch: shapes.measure(scratch, arguments.shape),
     "growth": lambda scratch: growth.measure(scratch, arguments.shape),
@@ -19,7 +19,6 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("what", nargs="?", choices=BENCHMARKS, default="speed")
 parser.add_argument("--runs", type=int, help="speed: afterwards, grow the store to this many runs and measure again")
-parser.add_argument("--against", type=Path, help="ingest: a checkout of another release, to compare with")
 parser.add_argument(
     "--shape",
     action="append",

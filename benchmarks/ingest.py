@@ -1,4 +1,4 @@
-"""What one of the lakehouse's events costs each process, in this checkout and, taking turns with it, in another."""
+"""What one of the lakehouse's events costs each process, here and, taking turns, in the last release."""
 
 import statistics
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ from benchmarks.measuring import cpu_seconds, post_batches, post_singly, row, un
 from benchmarks.speed import DAYS, LAKE
 from benchmarks.yardstick import yardstick_of
 from tests.support.collector import Collector
+from tests.support.releases import previous_release
 
 WARM_DAYS, ROUNDS = 12, 3
 
@@ -19,8 +20,8 @@ def one_round(collector, yardstick, name, work):
     return [yardstick.note_rate(f"Events into the graph, {name}", events, seconds), *spent]
 
 
-def measure(scratch, against=None):
-    trees = {"this checkout": {}} | ({against.name: {"PYTHONPATH": str(against.resolve())}} if against else {})
+def measure(scratch):
+    trees = {"current": {}, "previous": previous_release(scratch / "release")}
     rounds = {name: [] for name in trees}
     with ExitStack() as running, yardstick_of(LAKE.applications(range(DAYS))) as yardstick:
         collectors = {
