@@ -4,8 +4,10 @@ import gzip
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -232,6 +234,36 @@ def test_the_log_obeys_no_command_in_the_sql(pull):
 def test_any_arguments_of_the_check_are_passed_on(pull):
     pull.commit({"ltv.sql": sql("times100")})
     assert pull.job({"changed": "", "args": f"{OPTIONS} ltv.sql --fail-on breaks"}).result == ("changes", 0)
+
+
+def test_a_dbt_project(pull):
+    manifest = gzip.decompress((PLATFORM / "artifacts/manifest.json.gz").read_bytes()).decode()
+    pull.commit({"target/manifest.json": manifest.replace("> 0", "> 1")})
+    job = pull.job({"changed": "", "args": "--dbt target"})
+    assert (job.result, "fct_orders` gets other rows" in job.summary) == (("changes", 3), True)
+
+
+def test_trial_runs(pull):
+    events = gzip.decompress((PLATFORM / "events/1-first-build.jsonl.gz").read_bytes()).decode()
+    pull.commit({"base.jsonl": events, "head.jsonl": events.replace("> 0", "> 1")})
+    job = pull.job({"changed": "", "args": "--events head.jsonl --base-events base.jsonl"})
+    assert (job.result, "fct_orders` gets other rows" in job.summary) == (("changes", 3), True)
+
+
+def test_a_spark_job_runs_without_the_tokens(pull):
+    job = f"""if 1:
+        import os
+        from pyspark.sql import SparkSession
+
+        assert not {{"workflow", "{FLAGS["token"]}"}} & set(os.environ.values()) and "GITHUB_OUTPUT" not in os.environ
+        SparkSession.builder.getOrCreate().range(3).write.mode("overwrite").parquet("/lake/numbers")
+    """
+    pull.commit({"job.py": job})
+    pull.commit({"job.py": f"# Three numbers.\n{job}"})
+    done = pull.job(
+        {"changed": "", "args": shlex.join(["--spark", "job.py", "--base", "HEAD^", "--python", sys.executable])}
+    )
+    assert done.result == ("safe", 0), done.log
 
 
 def test_a_merge_queue_and_a_job_without_githubs_token_get_only_the_summary(pull):
