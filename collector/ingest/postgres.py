@@ -8,28 +8,31 @@ import msgspec
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import dict_row
+from psycopg.rows import dict_row, tuple_row
 
 from model.errors import InvalidError, UpriverError
+from model.readers.drops import Thing, obstacles
 from model.readers.postgres import Catalog, Dependent, Function, Recorded, Relation, Trigger, Unseen
 
 T = TypeVar("T")
 Connection = psycopg.Connection[dict[str, Any]]
 
 # With no search path, Postgres gives every name with its schema.
-_SETTINGS = "SET search_path = ''; SET lock_timeout = '30s'; SET jit = off; SET standard_conforming_strings = on"
+# The catalogs' statistics are often stale, and a scan of one for each table would take minutes.
+_SETTINGS = """
+    SET LOCAL search_path = ''; SET LOCAL standard_conforming_strings = on; SET LOCAL lock_timeout = '30s';
+    SET LOCAL jit = off; SET LOCAL enable_seqscan = off"""
 # Marks the queries whose CTEs could be taken for tables, when the next scan finds them recorded.
 _OWN = "/* upriver scan */"
 _USERS_OWN = f"""
     {_OWN} relations AS (
         SELECT c.*, n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND n.nspname !~ '^(pg_|information_schema$)'
-            AND NOT EXISTS (
-                SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))),
+            AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')),
     columns AS NOT MATERIALIZED (SELECT * FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped)"""
 _KEY_COLUMNS = """(
-    SELECT json_agg(attname ORDER BY place) FROM unnest({}) WITH ORDINALITY AS key (number, place)
-    JOIN columns ON (attrelid, attnum) = ({}, number))"""
+    SELECT json_agg((SELECT attname FROM columns WHERE (attrelid, attnum) = ({1}, number)) ORDER BY place)
+    FROM unnest({0}) WITH ORDINALITY AS key (number, place))"""
 _RELATIONS = f"""
     WITH {_USERS_OWN}
     SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid) AS root, nspname AS schema, relname AS name,
@@ -48,29 +51,20 @@ _RELATIONS = f"""
               FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('p', 'u', 'f') AND conparentid = 0
               ORDER BY conname) AS keys
     FROM relations c ORDER BY nspname, relname"""
-# As DROP works it out: some things go along with a column, such as its indexes, and whatever else depends on any of
-# those stands in the way. A whole relation has the number 0.
+# The numbers below 16384 are those of Postgres's own things.
+_DEPENDENCIES = """
+    SELECT classid, objid, objsubid, refclassid, refobjid, refobjsubid, deptype
+    FROM pg_depend WHERE refobjid >= 16384"""
 _DEPENDENTS = f"""
-    WITH RECURSIVE {_USERS_OWN},
-    along (relation, number, classid, objid, objsubid) AS (
-        SELECT r.oid, number, 'pg_class'::regclass::oid, r.oid, number FROM relations r,
-            LATERAL (SELECT 0 UNION ALL SELECT attnum::int FROM columns WHERE attrelid = r.oid) AS own (number)
-        UNION
-        SELECT relation, number, d.classid, d.objid, d.objsubid FROM along a
-        JOIN pg_depend d ON (d.refclassid, d.refobjid) = (a.classid, a.objid) AND a.objsubid IN (0, d.refobjsubid)
-        WHERE d.deptype <> 'n' AND d.objsubid = 0),
-    in_the_way AS (
-        SELECT relation, number, d.classid, d.objid, d.objsubid FROM along a
-        JOIN pg_depend d ON (d.refclassid, d.refobjid) = (a.classid, a.objid) AND a.objsubid IN (0, d.refobjsubid)
-        WHERE d.deptype = 'n' OR (d.objsubid > 0 AND number > 0)
-        EXCEPT SELECT * FROM along),
-    parts AS (SELECT relation, classid, objid FROM along WHERE number = 0),
+    WITH {_USERS_OWN},
     found AS (
         SELECT CASE WHEN k.contype = 'f' THEN 'foreign key' ELSE named.type END AS type, named.identity,
-            w.ev_class AS view, relation, number, parts.objid IS NOT NULL AS is_part
-        FROM in_the_way LEFT JOIN parts USING (relation, classid, objid)
-        LEFT JOIN pg_rewrite w ON (classid, objid, '_RETURN') = ('pg_rewrite'::regclass, w.oid, w.rulename)
-        LEFT JOIN pg_constraint k ON (classid, objid) = ('pg_constraint'::regclass, k.oid),
+            (SELECT ev_class FROM pg_rewrite WHERE (classid, objid, '_RETURN') = (tableoid, oid, rulename)) AS view,
+            relation, number, is_part
+        FROM unnest(%s::oid[], %s::oid[], %s::int[], %s::oid[], %s::int[], %s::bool[])
+            AS obstacle (classid, objid, objsubid, relation, number, is_part)
+        LEFT JOIN LATERAL (
+            SELECT contype, conparentid FROM pg_constraint WHERE (classid, objid) = (tableoid, oid) LIMIT 1) k ON true,
             pg_identify_object(classid, objid, objsubid) named
         WHERE coalesce(k.conparentid, 0) = 0 AND named.identity !~ 'pg_temp'
         UNION ALL
@@ -79,13 +73,12 @@ _DEPENDENTS = f"""
         UNION ALL
         SELECT 'type', 'of ' || r.oid::regclass, NULL, r.oid, attnum, true
         FROM relations r JOIN columns ON attrelid = r.oid WHERE reloftype <> 0)
-    SELECT type, identity, view, relation, bool_and(is_part) AS is_part,
-        array_remove(array_agg(DISTINCT attname::text), NULL) AS columns
-    FROM found LEFT JOIN columns ON (attrelid, attnum) = (relation, number)
-    GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4"""
+    SELECT type, identity, view, relation, bool_and(is_part) AS is_part, array_remove(array_agg(DISTINCT (
+        SELECT attname::text FROM columns WHERE (attrelid, attnum) = (relation, number))), NULL) AS columns
+    FROM found GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4"""
 _ROWS_AMONG = """ARRAY(
-    SELECT row.typrelid FROM pg_type t JOIN pg_type row ON row.oid IN (t.oid, t.typelem, t.typbasetype)
-    WHERE t.oid = ANY ({}) AND row.typrelid <> 0)"""
+    SELECT (SELECT max(typrelid) FROM pg_type WHERE oid = ANY (ARRAY[t.oid, t.typelem, t.typbasetype]))
+    FROM pg_type t WHERE t.oid = ANY ({}))"""
 _OUTPUTS = "ARRAY(SELECT type FROM unnest(proallargtypes, proargmodes) AS given (type, mode) WHERE mode <> 'i')"
 # A BEGIN ATOMIC body has no source, and Postgres knows what it depends on.
 _FUNCTIONS = f"""
@@ -96,14 +89,14 @@ _FUNCTIONS = f"""
     FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang,
         pg_identify_object('pg_proc'::regclass, p.oid, 0) named
     WHERE nspname !~ '^(pg_|information_schema$)' AND lanname NOT IN ('c', 'internal')
-        AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+        AND p.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype = 'e')
     ORDER BY named.identity"""
 _TRIGGERS = """
     SELECT named.identity, tgrelid AS relation, tgfoid AS function, tgargs AS arguments,
         array_remove(ARRAY[tgoldtable, tgnewtable]::text[], NULL) AS transition_tables
     FROM pg_trigger t, pg_identify_object('pg_trigger'::regclass, t.oid, 0) named
     WHERE NOT tgisinternal
-        AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_trigger'::regclass, t.oid, 'P'))
+        AND t.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_trigger'::regclass AND deptype = 'P')
     ORDER BY 1"""
 _EXTENSION = """
     SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'pg_stat_statements'"""
@@ -136,10 +129,11 @@ def read_catalog(address: str, *, with_queries: bool) -> Scanned:
             row | {"arguments": row["arguments"].decode(errors="replace").split("\0")[:-1]}
             for row in connection.execute(_TRIGGERS)
         ]
+        relations = _rows(connection, _RELATIONS, Relation)
         catalog = Catalog(
             connection.info.dbname,
-            _rows(connection, _RELATIONS, Relation),
-            _rows(connection, _DEPENDENTS, Dependent),
+            relations,
+            _dependents(connection, relations),
             _rows(connection, _FUNCTIONS, Function),
             msgspec.convert(triggers, list[Trigger]),
         )
@@ -173,6 +167,15 @@ def _reason(error: psycopg.Error) -> str:
 def _rows(connection: Connection, query: str, kind: type[T], schema: str = "") -> list[T]:
     statement = sql.SQL(query).format(sql.Identifier(schema)) if schema else query
     return [msgspec.convert(row, kind) for row in connection.execute(statement)]
+
+
+def _dependents(connection: Connection, relations: list[Relation]) -> list[Dependent]:
+    """A recursive query could find them, but the planner makes minutes of that on a large catalog."""
+    rows = connection.cursor(row_factory=tuple_row).execute(_DEPENDENCIES)
+    dependencies = ((Thing(*row[:3]), Thing(*row[3:6]), row[6]) for row in rows)
+    found = [(*each.thing, *each[1:]) for each in obstacles(dependencies, (each.oid for each in relations))]
+    lists = [[row[place] for row in found] for place in range(6)]
+    return [msgspec.convert(row, Dependent) for row in connection.execute(_DEPENDENTS, lists)]
 
 
 def _add_queries(connection: Connection, catalog: Catalog) -> str | None:
