@@ -69,7 +69,8 @@ _FAILED = re.compile(r"fail|error|incident|cancel|abort", re.IGNORECASE)
 _SUCCEEDED = frozenset({"success", "succeeded", "finished"})
 _NULLS = frozenset({"", "NULL", "null", "\\N", "None", "{}"})
 _HIDDEN = frozenset({"<REDACTED>", "<redacted>", *_NULLS})
-_LISTS_EVERY_COLUMN = ("pg_dump", "pg_restore")
+# These take whichever columns there are.
+_NEED_NO_COLUMN = ("pg_dump", "pg_restore", "upriver scan")
 _STATEMENT = re.compile(r"(duration: [\d.]+ ms +)?(?:statement|execute (?!fetch from)[^:]*): ")
 _SEARCH_PATH = re.compile(r"""\s*set\s+(?:session\s+)?search_path\s*(?:to|=)\s*'?("[^"$]+"|\w+)""", re.I)
 _ESCAPE = re.compile(r"\\([nrt\\])")
@@ -119,7 +120,7 @@ class HistoryFile:
                     and query.text == row.error
                 ):
                     del running[row.session]
-            elif (found := _STATEMENT.match(row.text)) and row.application not in _LISTS_EVERY_COLUMN:
+            elif (found := _STATEMENT.match(row.text)) and row.application not in _NEED_NO_COLUMN:
                 yield from filter(None, [running.pop(row.session, None)])
                 text = row.text[found.end() :].strip()
                 if "search_path" in text or text[:7].upper() == "DISCARD":

@@ -155,7 +155,8 @@ def tables_named(code: str) -> set[Parts]:
     """What stands where a table does, but for functions and the code's own CTEs."""
     found = set()
     for each in statements_of(code):
-        defined = {t.parts for at, t in enumerate(each.tokens) if (each.word(at + 1), each.word(at + 2)) == ("as", "(")}
+        before_a_cte = (at for at, token in enumerate(each.tokens) if token.word == "as")
+        defined = {each.at(at - 1).parts for at in before_a_cte if each.word(at + 1) in ("(", "materialized", "not")}
         tables = (at for at in each.places if each.word(at + 1) != "(" or each.word(at - 1) in ("copy", "into"))
         found |= {each.at(at).parts for at in tables} - defined
     return found
