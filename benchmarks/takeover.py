@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import httpx2
 from neo4j.exceptions import DriverError, Neo4jError
@@ -91,7 +91,8 @@ def gates(collector, calendar, when):
     post_batches(collector, bodies_of(calendar.next_days(1)))
     took, gave_up = check(0)
     row("... right after a day's events", f"{took:.1f} s{', and gave up waiting' * gave_up}")
-    row("... a listener's wait, p99", f"{post_singly(collector.url, calendar.next_days(1), 1)['p99_ms']:.1f} ms")
+    waits = post_singly(collector.url, islice(calendar.next_days(1), 150), connections=1)
+    row("... a listener's wait, p99", f"{waits['p99_ms']:.1f} ms")
     collector.settle()
 
 
