@@ -123,6 +123,7 @@ class QueryContext:
         known = [*summary.others, *(field.name for _, schema in (row.details.read if row else ()) for field in schema)]
         known += (other.partition(".")[0] for other in summary.others)
         known += (used for exposure in summary.exposures for used in exposure.columns or ())
+        known += (used for use in self.stores.uses.of([summary.name]).get(summary.name, ()) for used in use.columns)
         # Outside the schema, `id` and `ID` are two columns, even if only past lineage has one of them.
         if column in known or column in self.stores.views.columns_ever(summary.name, column):
             return column

@@ -100,7 +100,7 @@ def test_a_shard_is_its_table(warehouse):
     history = History("bigquery", "bigquery")
     history.add(Query("select a from `d.s.visits_20260301`", now()))
     warehouse.projected.send(history.events((), {}))
-    [reader] = warehouse.projected.get("/impact", namespace="bigquery", name="d.s.visits")["readers"]
+    [reader] = warehouse.projected.get("/impact", namespace="bigquery", name="d.s.visits", column="a")["readers"]
     assert ([use["column"] for use in reader["uses"]], reader["possiblyAll"]) == (["a"], False)
 
 
