@@ -3,6 +3,7 @@
 Its one argument is a JSON file. The jobs' Hive metastore gives way to Spark's own catalog, which starts sooner.
 """
 
+import importlib
 import json
 import os
 import runpy
@@ -10,6 +11,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from pyspark import cloudpickle
 from pyspark.sql import SparkSession
 
 LAKE = Path(os.environ["LAKE"])
@@ -23,6 +25,8 @@ def run(folder, commands):
         script, *arguments = command.split()
         sys.argv, sys.path[0] = [script, *arguments], folder
         sys.modules.pop("common", None)
+        if Path(folder, "common.py").exists():  # Spark's workers could not import it.
+            cloudpickle.register_pickle_by_value(importlib.import_module("common"))
         spark.conf.unset("spark.sql.sources.partitionOverwriteMode")
         runpy.run_path(f"{folder}/{script}", run_name="__main__")
         spark.catalog.clearCache()

@@ -49,6 +49,11 @@ CHANGES = {
         "safe",
     ),
     "a merge in SQL or by Delta's API": (MERGE, (textwrap.dedent(MERGE), textwrap.dedent(MERGE_BY_API)), "safe"),
+    "a parameter of an insert": (
+        """spark.sql("INSERT INTO shop.customers SELECT * FROM shop.customers WHERE country = :c", {"c": "SE"})""",
+        ('"SE"', '"NO"'),
+        "changes",
+    ),
     "a clause of a merge": (MERGE, ("'SE'", "'NO'"), "changes"),
     "a field that Catalyst's JSON omits": (
         """save(orders.withColumn("amount", F.from_json("status", "a double", {"allowComments": "true"}).a))""",

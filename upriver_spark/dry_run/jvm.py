@@ -9,6 +9,7 @@ from typing import Any
 
 import pyspark
 from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 IS_SPARK_4 = int(pyspark.__version__.partition(".")[0]) >= 4
@@ -64,8 +65,18 @@ def column_of(expression: Any) -> Column:
     return Column(named("org.apache.spark.sql.Column")(expression))
 
 
-def expression_of(session: SparkSession, column: Any) -> Any:
-    return session._jsparkSession.expression(column) if IS_SPARK_4 else column.expr()
+def with_arguments(session: SparkSession, plan: Any, arguments: dict[str, Any] | list[Any]) -> Any:
+    """The parameters of `spark.sql`, by name or by position."""
+    columns = [F.lit(each)._jc for each in (arguments.values() if isinstance(arguments, dict) else arguments)]
+    values = [session._jsparkSession.expression(each) if IS_SPARK_4 else each.expr() for each in columns]
+    if isinstance(arguments, dict):
+        given = (sequence([*arguments]), sequence(values)) if IS_SPARK_4 else (scala_map([*zip(arguments, values)]),)
+        return named(f"{CATALYST}.analysis.NameParameterizedQuery")(plan, *given)
+    gateway: Any = pyspark.SparkContext._gateway
+    array = gateway.new_array(named(f"{CATALYST}.expressions.Expression"), len(values))
+    for place, value in enumerate(values):
+        array[place] = value
+    return named(f"{CATALYST}.analysis.PosParameterizedQuery")(plan, sequence(values) if IS_SPARK_4 else array)
 
 
 def parser(session: SparkSession) -> Any:

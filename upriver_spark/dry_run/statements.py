@@ -103,7 +103,7 @@ class _Statement:
     def frame(self, plan: Any) -> DataFrame:
         plan = self._with_stand_ins(plan)
         if self.arguments:
-            plan = self._with_arguments(plan)
+            plan = jvm.with_arguments(self.run.session, plan, self.arguments)
         # Spark carries out any command in the analysed plan of a DataFrame, however it came to be there.
         analysed = jvm.analysed(self.run.session, plan)
         if any(map(_is_command, _below(analysed))):
@@ -129,15 +129,6 @@ class _Statement:
         # A Scala map is a partial function, so it can serve as a rule.
         return plan.transformDownWithSubqueries(jvm.scala_map(stand_ins))
 
-    def _with_arguments(self, plan: Any) -> Any:
-        is_named = isinstance(self.arguments, dict)
-        given = self.arguments.values() if is_named else self.arguments
-        values = jvm.sequence([jvm.expression_of(self.run.session, F.lit(each)._jc) for each in given])
-        if not is_named:
-            return jvm.named(f"{jvm.CATALYST}.analysis.PosParameterizedQuery")(plan, values)
-        names = jvm.sequence(list(self.arguments))
-        return jvm.named(f"{jvm.CATALYST}.analysis.NameParameterizedQuery")(plan, names, values)
-
     def column(self, expression: Any) -> Any:
         """Its subqueries need stand-ins too."""
         if expression is None:
@@ -157,7 +148,7 @@ class _Statement:
 
     def rest(self, node: Any, *consumed: str) -> dict[str, Any]:
         """Every field of a node that no rule reads, unless it is empty."""
-        fields = zip(jvm.field_names(node), jvm.items(node.productIterator()))
+        fields = zip(jvm.field_names(node), jvm.items(node.productIterator().toList()))
         texts = {name: re.sub(r"#\d+", "", str(value)) for name, value in fields if name not in consumed}
         empty = re.compile(r"None|False|(OptionList\(|OptionList )?(\w+\(\))?\)?\s*")
         return concealed({name: text for name, text in texts.items() if not empty.fullmatch(text)})
