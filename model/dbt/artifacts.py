@@ -229,6 +229,7 @@ class Macro(Struct):
     name: str
     package_name: str = ""
     macro_sql: str = ""
+    created_at: float | None = None
 
 
 class Manifest(Struct, dict=True):

@@ -23,8 +23,8 @@ Json = dict[str, Any]
 _ALL = "*"
 # What `configs.py` adds to a configuration.
 BRANCH, FILES, UNPROVEN = "is_incremental()", "its files", "its SQL may be stale"
-# What the check adds for a seed: since when its file is known to be as it is.
-UNCHANGED_SINCE = "unchanged since"
+# What the check adds: since when a node's files, and the project's hooks, are known to be as they are.
+UNCHANGED_SINCE, HOOKS_SINCE = _AGES = "unchanged since", "hooks unchanged since"
 LATEST_VIEW = "is the view of a latest version"
 PROJECT_HOOKS = ("on-run-start", "on-run-end")
 NOT_COMPILED, FORMULA = "-not-compiled", "the formula "
@@ -154,7 +154,11 @@ def differences(recorded: Settings, proposed: Settings, builds: Builds, *, has_h
         doubts.append("its file has changed and was not found, so its columns are not compared")
     # A table that no dbt run is known to have built has no settings to differ from.
     unknown = [n for n in changed if n not in known and proposed[n] != _BUILT_ANEW and (recorded or builds.by_dbt)]
-    if "file" in proposed and "file" not in recorded and not _was_loaded(proposed, builds.last_run):
+    if _has_run(proposed.get(HOOKS_SINCE, ""), builds):
+        unknown = [name for name in unknown if name not in PROJECT_HOOKS]
+    if _has_run(proposed.get(UNCHANGED_SINCE, ""), builds):
+        unknown = [name for name in unknown if not name.startswith(OF_A_COLUMN)]
+    elif "file" in proposed and "file" not in recorded:
         unknown.append("file")
     if unknown and not of_rows:
         listed = ", ".join(f"`{name}`" for name in unknown)
@@ -178,10 +182,9 @@ def _doubt_on(name: str) -> str:
     return f"its `{name}` is not that of the last import"
 
 
-def _was_loaded(seed: Settings, last_run: int | None) -> bool:
-    """dbt-ol sends no checksum. A file that was there before the last run, as in no fresh checkout, is taken for it."""
-    since = seed.get(UNCHANGED_SINCE, "")
-    return last_run is not None and since.isdecimal() and float(since) < last_run
+def _has_run(since: str, builds: Builds) -> bool:
+    """dbt-ol sends no checksum. What was there before the last run, unlike a fresh checkout, counts as run."""
+    return builds.last_run is not None and since.isdecimal() and float(since) < builds.last_run
 
 
 def _in_one_spelling(config: Json) -> Json:
@@ -220,7 +223,7 @@ def _counts(name: str, config: Json) -> bool:
 
 
 def _text(name: str, value: Any) -> str:
-    if name in (BRANCH, FILES, UNPROVEN, UNCHANGED_SINCE):
+    if name in (BRANCH, FILES, UNPROVEN, *_AGES):
         return str(value)
     if name in _HOOKS:
         return digest(harmful_statements(value))
@@ -244,7 +247,7 @@ def _is_compared(name: str, recorded: Settings, proposed: Settings) -> bool:
         return name in proposed and (name in recorded or _ALL not in recorded)
     if proposed.get(name, "").startswith(FORMULA):
         return _ALL in recorded
-    return name not in (_ALL, BRANCH, FILES, UNPROVEN, LATEST_VIEW, UNCHANGED_SINCE)
+    return name not in (_ALL, BRANCH, FILES, UNPROVEN, LATEST_VIEW, *_AGES)
 
 
 def _lacks_value(variable: str, recorded: Settings, proposed: Settings) -> bool:

@@ -130,6 +130,15 @@ def test_a_seed_that_was_never_imported_must_be_older_than_the_last_run(told, si
     assert found(imported(None, **told), seed, last_run=5) == expected
 
 
+@pytest.mark.parametrize(("since", "expected"), [(4, []), (6, ["uncompared"])])
+@pytest.mark.parametrize(
+    ("name", "age"), [("on-run-start", "hooks unchanged since"), ("data_type of id", UNCHANGED_SINCE)]
+)
+def test_a_project_hook_or_a_contract_must_be_so_too(name, age, since, expected):
+    table = settings({"materialized": "table", name: "x", age: since})
+    assert found(imported(None, materialized="table"), table, last_run=5) == expected
+
+
 def test_the_view_of_a_latest_version_needs_an_import():
     view = settings({"materialized": "view", LATEST_VIEW: True})
     assert found(imported(None), view) == ["uncompared"]
