@@ -36,5 +36,11 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
     assert broken == []
 
 
+def test_the_readmes_check_is_the_tutorials():
+    """A slow test holds the tutorial against what the commands print."""
+    [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert shown in (ROOT / "docs" / "tutorial.md").read_text()
+
+
 def test_the_readme_links_to_every_page():
     assert set(MANUAL) - {file for file, _ in links(ROOT / "README.md")} == set()
