@@ -2,8 +2,10 @@
 
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Annotated, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -14,7 +16,7 @@ from collector.cli.findings import Source, known_tables
 from collector.cli.superset_api import Credentials, SupersetApi
 from collector.cli.terminal import counted, note, say
 from model.datasets.names import Name, plain_namespace
-from model.errors import InvalidError
+from model.errors import InvalidError, NotFoundError
 from model.readers.boards import Boards, Contents
 from model.readers.connections import Address, Connection, address_of
 from model.readers.superset.answers import Database, Superset
@@ -108,14 +110,26 @@ def _connections(superset: Superset, addresses: dict[int, Address], client: Clie
     known = {each: set(known_tables(client, each)) for each in {address.namespace for address in addresses.values()}}
     engines = {dataset.database.id: dataset.database.backend for dataset in superset.datasets}
 
+    on_file: dict[Name, set[str]] = defaultdict(set)
+
+    @cache
+    def columns_of(table: Name) -> set[str]:
+        stored = []
+        with suppress(NotFoundError):
+            stored = client.get("/dataset", **table._asdict())["columns"]
+        return on_file[table] | {column["name"].lower() for column in stored if column["inSchema"]}
+
     def connected_with_known() -> dict[int, Connection]:
-        return {key: Connection(engines[key], each, known[each.namespace]) for key, each in addresses.items()}
+        return {
+            key: Connection(engines[key], each, known[each.namespace], columns_of) for key, each in addresses.items()
+        }
 
     # With Superset's own tables among the known ones, the first import finds what the second does.
     first = connected_with_known()
     for dataset in (dataset for dataset in superset.datasets if not dataset.sql):
         table = first[dataset.database.id].within(dataset.catalog, dataset.schema).stored(dataset.table_name)
         known[table.namespace].add(table.name)
+        on_file[table].update(column.column_name.lower() for column in dataset.columns if not column.expression)
     return connected_with_known()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -11,6 +11,9 @@ from urllib.parse import parse_qs, unquote
 from model.datasets.mapping import Table
 from model.datasets.names import Name, plain_namespace
 from model.datasets.table_names import dialect_of
+
+# The columns that a table is known to have, in lower case.
+Columns = Callable[[Name], Collection[str]]
 
 _URI = re.compile(r"(\w+)[\w+]*://(?:[^/]*@)?([^/?]*)(?:/([^?]*))?(?:\?(.*))?", re.DOTALL)
 _SCHEMES = {"clickhousedb": "clickhouse", "mariadb": "mysql", "cockroachdb": "postgres", "timescaledb": "postgres"}
@@ -62,8 +65,8 @@ def address_of(uri: str) -> Address | None:
 class Connection:
     """`known` are the tables of its namespace that the collector or the tool knows of."""
 
-    def __init__(self, engine: str, address: Address, known: Iterable[str]) -> None:
-        self._scheme = scheme_of(engine)
+    def __init__(self, engine: str, address: Address, known: Iterable[str], columns_of: Columns = lambda _: ()) -> None:
+        self._scheme, self.columns_of = scheme_of(engine), columns_of
         self.namespace, self._catalog, self._schema = address
         self.dialect = dialect_of(None, [Table(Name(self._scheme, ""))])
         self._by_last_part: dict[str, list[str]] = defaultdict(list)

@@ -41,8 +41,10 @@ def needs_of_expression(sql: Sql, table: Table, alias: str, connection: Connecti
     needs = _needs(sql, f"select ({sql.text}\n) as result from {_OWN} as {quoted}", table, connection)
     if len(needs) == 1:
         return needs
-    # The other tables' columns are not known here, so a bare name in a subquery may be the outer table's.
-    words = _words(sql.text)
+    # A bare name in a subquery is the outer table's, unless the inner one has such a column.
+    inner = [(other, name.lower()) for other, use in needs.items() if other != table.name for name in use.columns]
+    unsure = {name for other, name in inner if name not in connection.columns_of(other)}
+    words = _words(sql.text) - {name for _, name in inner} | unsure
     return united([needs, {table.name: StatedUse(tuple(c for c in table.columns if c.lower() in words))}])
 
 

@@ -407,7 +407,7 @@ def test_tagged_data_at_an_exposure_is_what_the_report_shows(collector, cypher):
         (row["key"], row["name"], row["column"], use["exposure"]["name"])
         for table in (MODEL, MODEL | {"name": "crm.marts.big_spenders"})
         for row in collector.get("/reports/tags", **table)["items"]
-        for use in collector.get("/dataset/uses", **table)["items"]
+        for use in collector.get("/dataset/uses", **table, column=row["column"])["items"]
         if use["exposure"]
     }
     assert set(cypher(recipe("reaches an exposure"))) == expected != set()

@@ -69,7 +69,6 @@ def test_each_column_has_just_the_readers_that_need_it(site):
         "orders.weight": {"Heavy orders"},
         "orders.channel": {"Finance"},
         "orders.tenant": secured,
-        "orders.id": secured,
         "orders.customer_id": by_country,
         "tenants.id": secured,
         "tenants.login": secured,

@@ -20,6 +20,7 @@ def test_the_charts_that_impact_lists_are_those_that_fail(collector, tmp_path):
     with superset.running_superset(tmp_path) as url, running_postgres() as postgres:
         charts = superset.furnish(api := Api(url), postgres)
         namespace = f"postgres://127.0.0.1:{postgres.port}"
+        collector.send(superset.declared_tables(namespace))
         # More than one page of them, so that the others are on the last.
         for number in range(100):
             spare = {"slice_name": f"spare {number}", "datasource_id": 2, "datasource_type": "table", "viz_type": "pie"}
@@ -28,7 +29,6 @@ def test_the_charts_that_impact_lists_are_those_that_fail(collector, tmp_path):
         assert "108 charts" in imports().stdout
         assert imports().stdout.splitlines()[-1].startswith("0 new events")
 
-        collector.send(superset.declared_tables(namespace))
         listed = superset.uses_in(collector, namespace)
         assert failing() == set()
         with postgres.connect("shop") as shop:

@@ -37,7 +37,7 @@ def chart(params, number=1, **more):
 
 def read(datasets, charts=(), dashboards=()):
     parts = {"login": {}, "datasets": datasets, "charts": charts, "dashboards": dashboards, "rules": []}
-    connections = {1: Connection("postgresql", Address(NS, "shop"), KNOWN)}
+    connections = {1: Connection("postgresql", Address(NS, "shop"), KNOWN, lambda _: {"b"})}
     return Readers(msgspec.convert(parts, Superset), connections, "http://bi", "superset://bi").contents()
 
 
@@ -75,6 +75,7 @@ def sql(text, **more):
         ({"adhoc_filters": [{"subject": "a", "comparator": "b"}, sql("c > 1 -- b")]}, {"a", "c"}),
         ({"adhoc_filters": [{"clause": "HAVING", "subject": "c"}]}, {"a"}),
         ({"adhoc_filters": [sql("a in (select k from U where z = t.b)")]}, {"a", "b", "u.k", "u.z"}),
+        ({"adhoc_filters": [sql("a in (select b from u where c > 1)")]}, {"a", "c", "u.b", "u.c"}),
         ({"adhoc_filters": [sql("a in {{ filter_values('x') | where_in }}")]}, {"a"}),
         ({"extra_form_data": {"filters": [{"col": "b"}]}, "where": "c = 1"}, {"b", "c"}),
         ({"order_by_cols": ['["a", false]'], "all_columns": ["b"]}, {"a", "b"}),
