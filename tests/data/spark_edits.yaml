@@ -25,9 +25,6 @@ charging:
     jobs: [dim_drivers.py]
     common.py: [[def put_day, "def outward(code):\n    \"\"\"The first half.\"\"\"\n    return code.split(\" \")[0]\ndef put_day"]]
     dim_drivers.py: [["@F.udf(\"string\")\ndef area(postcode): return postcode.split(\" \")[0]", 'area = F.udf(outward, "string")'], ['"fax"', '"fax", F.length("phone").alias("digits")']]
-  an unused column dropped:
-    kind: harmless
-    dim_drivers.py: [[', "fax"', ""]]
   a constant:
     kind: changes
     bill_sessions.py: [["* 1.2)", "* 12)"]]
@@ -67,7 +64,19 @@ shop:
   a condition as a column, in a main function:
     kind: harmless
     shop_clean.py: [['where("status = ''paid''")', 'where(is_paid())'], ["LAKE = ", "def is_paid():\n    return F.col('status') == 'paid'\n\n\nLAKE = "]]
+  # The recordings lack the setting that shows reads to the driver, so only a reader that is run is known in full.
+  an unused column dropped:
+    kind: harmless
+    jobs: [shop_clean.py, shop_value.py]
+    shop_clean.py: [['F.col("name").alias("full_name"),', ""]]
   a rename in both writer and reader:
+    kind: harmless
+    renamed: {discount: rebate}
+    jobs: [shop_clean.py, shop_value.py, shop_scores.py churn]
+    shop_clean.py: [['"discount",', 'F.col("discount").alias("rebate"),']]
+    shop_value.py: [[discount, rebate]]
+  # It does not pass, since the function could be using the old name.
+  a rename of a column that goes into a pandas function:
     kind: harmless
     renamed: {order_date: ordered_on}
     jobs: [shop_clean.py, shop_value.py, shop_scores.py churn]

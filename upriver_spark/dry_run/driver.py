@@ -86,9 +86,9 @@ class Driver:
             return found[0] if isinstance(col, str) else found
 
         def statistic(function: Any) -> Any:
-            return lambda frame, col1, col2, method=None: (self.collect(frame.agg(function(col1, col2))) or [Row(0.0)])[
-                0
-            ][0]
+            return lambda frame, col1, col2, method=None: (
+                self.collect(frame.agg(function(col1, col2))) or [Row(value=0.0)]
+            )[0][0]
 
         def known_pivot(groups: GroupedData, pivot_col: str, values: Any = None) -> GroupedData:
             if values is None:

@@ -67,7 +67,9 @@ def column_of(expression: Any) -> Column:
 
 def with_arguments(session: SparkSession, plan: Any, arguments: dict[str, Any] | list[Any]) -> Any:
     """The parameters of `spark.sql`, by name or by position."""
-    columns = [F.lit(each)._jc for each in (arguments.values() if isinstance(arguments, dict) else arguments)]
+    columns: list[Any] = [
+        F.lit(each)._jc for each in (arguments.values() if isinstance(arguments, dict) else arguments)
+    ]
     values = [session._jsparkSession.expression(each) if IS_SPARK_4 else each.expr() for each in columns]
     if isinstance(arguments, dict):
         given = (sequence([*arguments]), sequence(values)) if IS_SPARK_4 else (scala_map([*zip(arguments, values)]),)
