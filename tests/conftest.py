@@ -28,6 +28,17 @@ def pytest_xdist_auto_num_workers(config):
     return 2 if _is_plain(config) and config.args_source == pytest.Config.ArgsSource.TESTPATHS else 0
 
 
+def pytest_xdist_setupnodes():
+    """Workers must find the same names of tests, and a name may hold a set."""
+    os.environ.setdefault("PYTHONHASHSEED", str(os.getpid()))
+
+
+def pytest_configure(config):
+    """What a worker starts has a seed of its own again, so that an answer which depends on it still shows."""
+    if hasattr(config, "workerinput"):
+        del os.environ["PYTHONHASHSEED"]
+
+
 def pytest_xdist_make_scheduler(config, log):
     class AroundNeo4j(LoadFileScheduling):
         """One worker takes all that needs Neo4j, which spends most of its time on starting and on first plans."""
