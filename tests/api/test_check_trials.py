@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from collector.cli import app
 from tests.support.recordings import events_of
 
+pytestmark = pytest.mark.slow
+
 DATA = Path(__file__).parents[1] / "data"
 TO_PRODUCTION = {"/lake/ci": "/lake"}
 

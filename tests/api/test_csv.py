@@ -8,6 +8,8 @@ import pytest
 from collector.auth.tokens import Tokens
 from tests.support.cases.story import Story
 
+pytestmark = pytest.mark.slow
+
 FLAGS = {"demo": True, "token": "the-first-token"}
 EMAIL = {"namespace": "file", "name": "/lake/raw/customers", "column": "email"}
 

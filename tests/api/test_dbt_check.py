@@ -18,6 +18,8 @@ from tests.support.dbt_artifacts import (
     with_versions,
 )
 
+pytestmark = pytest.mark.slow
+
 SAFE, BREAKS, CHANGES, UNKNOWN = {"safe"}, {"breaks"}, {"changes"}, {"unknown"}
 NO_REVENUE = ", sum(net_eur) as revenue", ""
 

@@ -11,6 +11,8 @@ from model.datasets.names import Name
 from model.events.findings import StatedUse
 from model.readers import findings
 
+pytestmark = pytest.mark.slow
+
 
 class Catalog:
     def __init__(self, collector):

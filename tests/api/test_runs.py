@@ -10,6 +10,8 @@ from collector.projector.state.run_tree import MANY_CHILDREN
 from graph.read.many_children import MOST_KINDS
 from tests.support.cases.story import Story
 
+pytestmark = pytest.mark.slow
+
 PLATFORM = Path(__file__).parents[1] / "data" / "platform" / "events"
 
 
@@ -42,7 +44,6 @@ def test_an_unknown_external_id_finds_nothing(platform):
     assert platform.get("/runs", externalId="local-1")["items"] == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [3, MOST_KINDS + 5])
 def test_many_children_give_the_answers_that_looking_at_each_would(collector, kinds):
     s, count = Story(), MANY_CHILDREN + 100

@@ -12,6 +12,8 @@ from model.errors import UpriverError
 from tests.support.ports import free_port
 from tests.support.superset import PASSWORD, Replay, declared_tables, uses_in
 
+pytestmark = pytest.mark.slow
+
 ORDERS_CHARTS = {"Revenue by region", "Margin by month", "Heavy orders"}
 
 

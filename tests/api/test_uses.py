@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from collector.cli import app
 from tests.support.uses import Warehouse, charging
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def w():
