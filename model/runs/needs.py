@@ -14,7 +14,7 @@ from model.runs.derivation import Derivation
 from model.runs.own_columns import own_columns
 from model.runs.plan_lineage import FUNCTION_FACET
 from model.runs.pushdown import PUSHED_DOWN
-from model.runs.run import Run
+from model.runs.run import MOST_QUERIES, Run
 from model.runs.sql_lineage import SqlLineage
 
 # `read`: the result leaves the lineage, for a report or for Spark's driver. `rdd`: likewise, unless it is the inner
@@ -27,6 +27,7 @@ _LISTS_FILES = "map_partitions_parallel_collection"
 _MAKES_AN_RDD = ".deserialize_to_object"
 _LINES = ("value",)
 _AMBIGUOUS = "has SQL that may read this table, though its events do not list it; have it list its inputs"
+_TOO_MANY = f"sent over {MOST_QUERIES} queries in one run; have it report each as a run of its own"
 
 
 class Need(Struct, frozen=True, array_like=True):
@@ -50,7 +51,7 @@ def may_read_unlisted(run: Run) -> bool:
 
 
 def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
-    return [*_of_inputs(mappings, derivation), *_of_outputs(derivation)]
+    return [*_of_inputs(mappings, derivation), *_of_outputs(derivation), *_of_earlier_sql(derivation)]
 
 
 def _of_outputs(derivation: Derivation) -> Iterator[Need]:
@@ -61,6 +62,19 @@ def _of_outputs(derivation: Derivation) -> Iterator[Need]:
     for table in derivation.outputs:
         if columns := sorted(set(own_columns(table, script.writing(table), derivation.context.columns(table)))):
             yield Need(table, "part", "sql", tuple(columns))
+
+
+def _of_earlier_sql(derivation: Derivation) -> Iterator[Need]:
+    """A run's lineage comes from its last SQL, but all that it sent has run."""
+    run = derivation.run
+    if not (run.earlier_sql and run.quirks.reads_count) or run.quirks.partial_sql:
+        return
+    for facet in run.earlier_sql.values():
+        script = SqlLineage(run, derivation.inputs, derivation.outputs, derivation.context, set(), facet)
+        yield from (_need(use, "read", "sql") for _, use in script.uses())
+        yield from (Need(table, "read", "sql", possibly_all=True, doubt=_AMBIGUOUS) for table in script.maybe_read())
+    if len(run.earlier_sql) > MOST_QUERIES:
+        yield from (Need(table, "read", "sql", possibly_all=True, doubt=_TOO_MANY) for table in derivation.inputs)
 
 
 def _of_inputs(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:

@@ -11,7 +11,7 @@ from model.datasets.conventions import within
 from model.datasets.names import Name, folder_of, is_data_file, is_path, plain
 from model.events.column_lineage import Lineage
 from model.events.event import Dataset, Event, Kind, Rank
-from model.events.facets import Facet, Facets, Failure, JobType, Parent, value_of
+from model.events.facets import Facet, Facets, Failure, JobType, Parent, Sql, value_of
 from model.events.reported import Usage
 from model.events.subqueries import tables_behind, through_subqueries
 from model.producers import ORDINARY, QUIRKS, SIGNATURES, facts
@@ -32,6 +32,8 @@ _STATES: tuple[tuple[str, State], ...] = (
 _ENDINGS = ("COMPLETE", "FAIL", "ABORT")
 _ID_FACETS = frozenset(path[0] for _, path in facts.IDS)
 LONGEST_ID = 500
+# A run that sends more different queries than this possibly uses all of its inputs.
+MOST_QUERIES = 100
 METRICS = "dataQualityMetrics"
 
 
@@ -83,6 +85,7 @@ class Run:
         self.mounted: dict[Name, Name] = {}
         self.ids: set[tuple[str, str]] = set()  # kind and id
         self.overwrite_modes: set[str] = set()
+        self.earlier_sql: dict[str, Sql] = {}  # by its text, which a later event has replaced
         self._files_in_lineage: set[Name] = set()
         self._ever_streaming = False
         self.add(first)
@@ -132,10 +135,17 @@ class Run:
 
     def _add_facets(self, event: Event) -> None:
         self.facets.update(event.run_facets.by_name)
+        self._keep_sql(event.job_facets)
         self.job_facets.update(event.job_facets.by_name)
         self.warnings.update(event.warnings, event.run_facets.warnings, event.job_facets.warnings)
         for name in self.__dict__.keys() & _OF_THE_FACETS:
             del self.__dict__[name]
+
+    def _keep_sql(self, facets: Facets) -> None:
+        if "sql" in self.job_facets and "sql" in facets.by_name:
+            old, new = value_of(self.job_facets, "sql"), value_of(facets.by_name, "sql")
+            if old and old != new and len(self.earlier_sql) <= MOST_QUERIES:
+                self.earlier_sql[old.query] = old
 
     def _as_read(self, dataset: Dataset) -> Dataset:
         name = self._from_afar(dataset.name, {dataset.name})

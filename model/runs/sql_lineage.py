@@ -37,10 +37,17 @@ def may_omit_output(run: Run) -> bool:
 
 class SqlLineage:
     def __init__(
-        self, run: Run, inputs: dict[Name, Usage], outputs: dict[Name, Usage], context: RunContext, warnings: set[str]
+        self,
+        run: Run,
+        inputs: dict[Name, Usage],
+        outputs: dict[Name, Usage],
+        context: RunContext,
+        warnings: set[str],
+        earlier: Sql | None = None,
     ) -> None:
+        """Of the SQL that the run sent last, unless it is given an `earlier` one."""
         self._run, self._inputs, self._outputs, self._context, self._warnings = run, inputs, outputs, context, warnings
-        self._facet: Sql = value_of(run.job_facets, "sql")
+        self._facet: Sql = earlier or value_of(run.job_facets, "sql")
         self._is_unparsed = self._is_too_large = False
 
     def changes_rows_of(self, target: Name) -> bool:

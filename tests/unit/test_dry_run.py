@@ -8,6 +8,7 @@ import pytest
 
 from collector.cli.dry_run.catalog import as_spark_sql
 from collector.cli.dry_run.checkout import Repository
+from collector.cli.dry_run.importers import affected_importers
 from collector.cli.dry_run.schemas import facet_fields, spark_schema
 from model.errors import InvalidError
 from tests.support.dry_runs import edited, repository, write
@@ -183,6 +184,32 @@ def test_the_base_is_copied_without_a_trace_in_the_repository(tmp_path):
     assert found.changed_lines(base) == {"gone.py": [], "job.py": [2], "new.sql": []}
     assert {file.name: file.read_text() for file in base.iterdir()} == files | {".env": "LAKE=/lake"}
     assert state() == before
+
+
+SHARED = {
+    "jobs/rates.py": "TAX = 1.2\nFEE = 3\n",
+    "jobs/common.py": "from rates import TAX\ndef gross(net):\n    return net * TAX\ndef day():\n    return 1\n",
+}
+UNLISTED = {
+    "jobs/bills.py": "from common import *\ngross(1)\n",
+    "jobs/days.py": "from jobs import (\n    common,\n)\ncommon.day()\n",
+    "jobs/apart.py": "def gross(): ...\nQUERY = '''select 1\nfrom common'''\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "affected"),
+    [
+        ("jobs/rates.py", "1.2", "12", ["jobs/bills.py"]),
+        ("jobs/rates.py", "FEE = 3", "FEE = 4  # pence", []),
+        ("jobs/common.py", "return 1", "return 2", ["jobs/days.py"]),
+        ("jobs/common.py", "def day", "def moved_here():\n    pass\ndef day", []),
+        ("jobs/rates.py", "FEE = 3", "FEE = 3\nos.environ['TZ'] = 'UTC'", ["jobs/bills.py", "jobs/days.py"]),
+    ],
+)
+def test_a_job_that_did_not_run_is_found_through_the_helpers_that_it_uses(file, old, new, affected):
+    after = SHARED | {file: SHARED[file].replace(old, new)}
+    assert [name for name, _ in affected_importers(SHARED, after, UNLISTED)] == affected
 
 
 def test_a_missing_ref_or_repository_is_named(tmp_path):

@@ -41,7 +41,7 @@ def both_passes(
     passes = _Passes(spark, known, repository, order)
     before = passes.run(scripts, base_root, "the base")
     after = passes.run(scripts, repository.root, "the working tree")
-    doubts.add_unseen(before, after, base_root, repository.root, changed)
+    doubts.add_unseen(before, after, base_root, repository.root, changed, repository.modules())
     return {"events": events_of(after), "baseEvents": events_of(before)}
 
 

@@ -73,6 +73,9 @@ class Repository:
                 changed[name] = _lines(old or b"", new or b"") if name.endswith(".py") else []
         return changed
 
+    def modules(self) -> list[str]:
+        return self._names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", "*.py")
+
     def _names(self, *arguments: str, **variables: str) -> list[str]:
         if (done := _git(self.root, *arguments, **variables)).returncode:
             raise UpriverError(f"git {arguments[0]} failed: {_said(done)}")

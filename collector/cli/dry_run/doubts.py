@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from collector.cli.dry_run.importers import affected_importers, imports
 from collector.cli.dry_run.outcome import Outcome
 
 Doubt = dict[str, Any]
@@ -27,14 +28,16 @@ def add_unseen(
     base: Path,
     home: Path,
     changed: dict[str, list[int]],
+    modules: Sequence[str],
 ) -> None:
-    """After a failure most lines have not run, and the failure says so."""
+    """`modules` are all the repository's Python files. After a failure most lines have not run, and it says so."""
     olds, news = list(filter(None, before)), list(filter(None, after))
     for old, new in zip(before, after, strict=True):
         if new and not new.failure and not (old and old.failure):
             new.doubts += _of_spots(old, new, olds, news, changed)
     if not any(each.failure for each in (*olds, *news)):
         news[-1].doubts += [*_of_functions(olds, news), *_of_files([*olds, *news], base, home, changed)]
+        news[-1].doubts += _of_importers([*olds, *news], base, home, modules)
 
 
 def _of_spots(
@@ -78,12 +81,8 @@ def _of_files(outcomes: list[Outcome], base: Path, home: Path, changed: dict[str
     for name in sorted(changed.keys() - loaded):
         path, old, new = PurePosixPath(name), _text(base / name), _text(home / name)
         if path.suffix == ".py":
-            is_imported = re.search(
-                rf"\b(?:import|from)\b.*\b{re.escape(path.parent.name if path.stem == '__init__' else path.stem)}\b",
-                code,
-            )
             is_job = _OF_SPARK.search(old + new) and not _TEST.search(name)
-            if (is_imported or is_job) and _syntax(old) != _syntax(new):
+            if (imports(code, name) or is_job) and _syntax(old) != _syntax(new):
                 yield _doubt(
                     name, min(changed[name], default=None), "this changed and did not run; add its script with --spark"
                 )
@@ -95,6 +94,14 @@ def _of_files(outcomes: list[Outcome], base: Path, home: Path, changed: dict[str
             )
         elif name not in opened and path.suffix not in (".md", ".rst") and _is_named(path, code, opened):
             yield _doubt(name, None, "this changed, and the dry run did not read it; add a --spark whose arguments do")
+
+
+def _of_importers(outcomes: list[Outcome], base: Path, home: Path, modules: Sequence[str]) -> Iterator[Doubt]:
+    loaded = sorted({name for each in outcomes for name in each.loaded})
+    before, after = ({name: _text(root / name) for name in loaded} for root in (base, home))
+    others = {name: _text(home / name) for name in modules if name not in after and not _TEST.search(name)}
+    for name, module in affected_importers(before, after, others):
+        yield _doubt(name, None, f"this uses what changed in {module}, and did not run; add its script with --spark")
 
 
 def _is_named(path: PurePosixPath, code: str, opened: set[str]) -> bool:

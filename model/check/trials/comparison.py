@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from model.check.records import Difference, Uncertainty
 from model.check.sides import cut
-from model.check.trials.actions import Trial
+from model.check.trials.actions import Line, Trial
 from model.check.trials.plans import Plans
 from model.check.trials.reads import compare_reads
 from model.check.trials.writes import Finding, WriteComparison
@@ -18,7 +18,7 @@ def compare(plans: Plans) -> Iterator[Finding]:
     for table in dict.fromkeys([*head.targets, *base.targets]):
         yield from _of_table(table, plans)
     yield from compare_reads(plans)
-    if not (base.actions or head.actions):
+    if not (base.actions or head.actions or head.failures):
         yield Uncertainty("unread", "neither trial reads or writes a table; see that the jobs have run")
 
 
@@ -31,9 +31,9 @@ def _of_failures(base: Trial, head: Trial) -> Iterator[Finding]:
             _, why = cut(None, failure.message)
             yield from (Difference((each, None), "fails", None, why, failure.place) for each in dict.fromkeys(tables))
         else:
-            yield Uncertainty("unread", f"{program} fails: {failure}")
+            yield Uncertainty("unread", _about(failure, program, "with"))
     for program in sorted(base.failures.keys() - head.failures.keys()):
-        yield Uncertainty("unread", f"{program} fails before the change: {base.failures[program]}")
+        yield Uncertainty("unread", _about(base.failures[program], program, "without"))
 
 
 def _of_table(table: Name, plans: Plans) -> Iterator[Finding]:
@@ -50,6 +50,10 @@ def _of_table(table: Name, plans: Plans) -> Iterator[Finding]:
         yield Difference((table, None), "rows", _times(len(old)), _times(len(new)), line)
     for before, after in zip(old[::-1], new[::-1], strict=False):
         yield from WriteComparison(table, before, after, plans).findings()
+
+
+def _about(failure: Line, program: str, side: str) -> str:
+    return f"{failure.place or program}: {failure.message} (it fails {side} the change, and must run to its end)"
 
 
 def _times(count: int) -> str:

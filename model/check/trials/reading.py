@@ -104,6 +104,8 @@ class _ActionReader:
         """Spark reports no end for some executions, so it is that of the application that counts."""
         if run.streaming:
             yield f"{program} is a stream, which the check does not compare; review it yourself"
+        elif run.earlier_sql and not run.quirks.partial_sql:
+            yield f"{program} sends several queries in one run, and only the last is compared; review the others"
         elif run.kind == "run" and run.ended is None and not (run.parent and run.parent.run in self._runs):
             yield f"the events of {program} stop before it has ended; let the trial finish"
 
