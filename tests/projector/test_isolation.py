@@ -253,12 +253,14 @@ def their_answers(projected):
         # A column that only a reader names is part of that read.
         page["columns"] = [column for column in page["columns"] if column["inSchema"]]
         page["lookalikes"] = [other for other in page["lookalikes"] if not _is_ours(other)]
+        # So is such a column that an INSERT by position possibly fills.
+        reached = [item for item in impact["items"] if not (item["possible"] and item["column"] == "ours")]
         upstream = get("/graph", **asked, direction="upstream", columns=True)
         answers[dataset] = {
             "page": page,
             "upstream": [upstream[key] for key in ("edges", "columnEdges", "gaps")],
             "versions": datasets.versions(projected.context, Name(*dataset), 100, None),
-            "reached": [item for item in impact["items"] if not any(map(_is_ours, item["path"]))],
+            "reached": [item for item in reached if not any(map(_is_ours, item["path"]))],
             "exposures": [each for each in impact["exposures"] if not any(map(_is_ours, each["path"]))],
         }
     for run in THEIR_RUNS:
