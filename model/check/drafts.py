@@ -51,8 +51,11 @@ class Write(NamedTuple):
         return [self.statement.text, script, "; ".join(tables)]
 
     def names(self, column: str) -> bool:
-        """Whether it fills a column by name."""
-        return bool(self.rows.row.known(column)) and mentions(self.statement.text, column)
+        """Whether it fills a column of its table by name, or chooses rows by it."""
+        read = {
+            name.partition(".")[0].lower() for table, name in self.statement.named if table == self.statement.target
+        }
+        return (column.lower() in read or bool(self.rows.row.known(column))) and mentions(self.statement.text, column)
 
     @property
     def context(self) -> list[tuple[str, Parsed]]:

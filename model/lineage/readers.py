@@ -99,12 +99,10 @@ def _is_left_to_lineage(view: View, uses: KnownUses, node: Node, use: RecordedUs
         return False
     (table, column), writes = node, view.writes(use.into)
     is_proposed = not use.lapsed and any(write.order[0] == FOREVER for write in writes)
-    if is_proposed or view.hides_edge(table, use.into):
+    if is_proposed or use.into == table or view.hides_edge(table, use.into):
         return True
     if use.purpose == "name":
         return column is None
-    if use.into == table:
-        return True
     standing = [write.mapping for write in writes if table in write.mapping.sources]
     if any(column is None or not (sure or use.lapsed) or _shows(mapping, node) for mapping in standing):
         return True

@@ -211,6 +211,16 @@ def test_a_stored_script_is_compared_whole(collector, check):
     assert check("ALTER TABLE ops.rich DROP total")["verdict"] == "breaks"
 
 
+@pytest.mark.parametrize("change", ["DELETE FROM {} WHERE stale", "UPDATE {} SET id = 0 WHERE stale"])
+def test_a_job_misses_the_column_by_which_it_changes_rows(collector, check, change):
+    table = f"ops.to_{change[:6].lower()}"
+    for job, sql in (("make", "CREATE TABLE {} (id int, stale boolean, spare int)"), ("tidy", change)):
+        collector.post("/sql", {"sql": sql.format(table), "job": f"{job} {table}", "store": True, **SETTING})
+        collector.settle()
+    assert check(f"ALTER TABLE {table} DROP stale")["verdict"] == "breaks"
+    assert check(f"ALTER TABLE {table} DROP spare")["verdict"] != "breaks"
+
+
 @pytest.fixture
 def check_project(terminal, tmp_path):
     """Checks the recorded manifest, after replacing text in some models. None deletes a model."""

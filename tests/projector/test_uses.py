@@ -71,19 +71,6 @@ def test_all_the_queries_that_one_run_sends_count(w, ask, queries, found):
     assert ask() == found
 
 
-@pytest.mark.parametrize(
-    ("sql", "found"),
-    [
-        ("DELETE FROM d.s.a WHERE v < 0", True),
-        ("UPDATE d.s.a SET id = 0 WHERE v < 0", True),
-        ("DELETE FROM d.s.a WHERE id < 0", False),
-    ],
-)
-def test_a_job_uses_the_columns_by_which_it_changes_a_tables_rows(w, ask, sql, found):
-    w.run("tidy", 1, sql, writes=["d.s.a"])
-    assert ("tidy" in ask()) == found
-
-
 def test_a_reader_is_named_with_its_columns_and_its_last_run(store, w):
     w.build("build", 9, "d.s.raw", "d.s.a")
     w.read("report", 400, "id, v")
