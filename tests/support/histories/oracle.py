@@ -422,11 +422,14 @@ class Oracle:
 
     def _schemas_written(self, dataset):
         writes = sorted((w for w in self.writes if w.dataset == dataset and w.settled), key=lambda w: w.order)
-        anew = [write for earlier, write in pairwise(writes) if earlier.mode == "drop"]
-        told = [(w.order, w.mode == "overwrite" or w in anew, w.schema) for w in writes]
-        for event in self.events:
-            if not event.job and self.dataset(event.outputs[0].place) == dataset:
-                told.append(((event.minute, event.minute, ""), True, event.outputs[0].schema))
+        events = (e for e in self.events if not e.job and self.dataset(e.outputs[0].place) == dataset)
+        described = [((e.minute, e.minute, ""), True, e.outputs[0].schema) for e in events if e.outputs[0].schema]
+        # A dataset event with a schema ends a drop.
+        after_drops = [(drop, write) for drop, write in pairwise(writes) if drop.mode == "drop"]
+        ties = (order[:2] == drop.order[:2] for drop, _ in after_drops for order, _, _ in described)
+        decided(not any(ties), "a drop and a schema tie")
+        anew = [w for drop, w in after_drops if not any(drop.order < order < w.order for order, _, _ in described)]
+        told = [(w.order, w.mode == "overwrite" or w in anew, w.schema) for w in writes] + described
         told = sorted((order, full, schema) for order, full, schema in told if schema)
         decided(
             all(one[0][:2] != other[0][:2] for one in told for other in told if one != other and not one[0][2]),
