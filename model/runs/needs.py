@@ -72,9 +72,13 @@ def _of_earlier_sql(derivation: Derivation) -> Iterator[Need]:
     for facet in run.earlier_sql.values():
         script = SqlLineage(run, derivation.inputs, derivation.outputs, derivation.context, set(), facet)
         yield from (_need(use, "read", "sql") for _, use in script.uses())
-        yield from (Need(table, "read", "sql", possibly_all=True, doubt=_AMBIGUOUS) for table in script.maybe_read())
+        yield from _possibly_whole(script.maybe_read(), _AMBIGUOUS)
     if len(run.earlier_sql) > MOST_QUERIES:
-        yield from (Need(table, "read", "sql", possibly_all=True, doubt=_TOO_MANY) for table in derivation.inputs)
+        yield from _possibly_whole(derivation.inputs, _TOO_MANY)
+
+
+def _possibly_whole(tables: Iterable[Name], doubt: str) -> Iterator[Need]:
+    return (Need(table, "read", "sql", possibly_all=True, doubt=doubt) for table in tables)
 
 
 def _of_inputs(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
@@ -142,7 +146,7 @@ def _of_sql(derivation: Derivation) -> Iterator[Need]:
         return
     script = derivation.sql or SqlLineage(run, derivation.inputs, derivation.outputs, derivation.context, set())
     # Spark's SQL is a step on the way to its output, or the text of a view that it read through.
-    yield from (Need(table, "read", "sql", possibly_all=True, doubt=_AMBIGUOUS) for table in script.maybe_read())
+    yield from _possibly_whole(script.maybe_read(), _AMBIGUOUS)
     for target, use in script.uses():
         if target or run.quirks.partial_sql:
             yield from _named(use, target or next(iter(derivation.outputs), None), run)

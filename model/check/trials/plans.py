@@ -54,7 +54,7 @@ class Plans:
             scan = plan.Scan(table, tuple(stored), leaf.rest, spelling, written=f"{table.name} {how}".strip())
             return plan.Project(scan, (*zip(leaf.columns, stored, strict=True), (leaf.rest, leaf.rest)))
 
-        substitutes = {leaf: as_table(leaf) for leaf in Tracer().scans(rows)}
+        substitutes = {leaf: as_table(leaf) for leaf in operators if isinstance(leaf, plan.Scan)}
         identity = Identity(Tables(lambda *column: kinds.get(column), substitutes, sums_grow=False))
         values = dict(zip(map(str.lower, names), columns, strict=False))
         return Side(rows, lambda name: values.get(name.lower()), identity)

@@ -74,7 +74,7 @@ def runs_of(events: Sequence[Any], which: str) -> list[Run]:
 
 
 def _body(event: dict[str, Any]) -> bytes:
-    """Redacted as a stored event is, but for Spark's plan and settings, in which a mask would hide a change."""
+    """Redacted as a stored event is, but for Spark's plan and a dry run's facet, where a mask would hide a change."""
     redacted, facets = redact(event), (event.get("run") or {}).get("facets")
     if isinstance(facets, dict):
         redacted["run"]["facets"] |= {name: facets[name] for name in (PLAN_FACET, DRY_RUN) if name in facets}
