@@ -131,7 +131,8 @@ class JournalReader:
 
     def recent(self, after: int, up_to: int, since: int) -> list[tuple[str, int]]:
         """The run's id, or else the event's, and the kind of each entry between two positions that is not old."""
-        query = "SELECT run, time, digest, kind FROM events NOT INDEXED WHERE seq > ? AND seq <= ? AND time >= ?"
+        query = """SELECT run, time, digest, kind FROM events NOT INDEXED
+                   WHERE seq > ? AND seq <= ? AND time >= ? ORDER BY seq"""
         rows = self._db.execute(query, (after, up_to, since))
         return [(unpacked_run(run) if run else event_id(time, digest), kind) for run, time, digest, kind in rows]
 

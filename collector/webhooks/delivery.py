@@ -112,7 +112,7 @@ class Delivery:
         since, up_to = now() - self._max_age, min(projected, place + ENTRIES_AT_ONCE)
         with self._context.stores.journal() as journal:
             recent = [(identifier, kind) for identifier, kind in journal.recent(place, up_to, since) if kind < EDIT]
-        failed = {identifier for identifier, kind in recent if KINDS[kind] == "FAIL"}
+        failed = list(dict.fromkeys(identifier for identifier, kind in recent if KINDS[kind] == "FAIL"))
         found = list(notices(self._context, failed, {identifier for identifier, _ in recent}, since)) if recent else []
         with self._db:
             self._db.executemany(

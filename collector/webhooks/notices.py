@@ -19,9 +19,9 @@ from model.times import instant, rfc3339
 Notice = dict[str, Any]
 
 
-def notices(context: QueryContext, failed: Collection[str], others: Collection[str], since: int) -> Iterator[Notice]:
+def notices(context: QueryContext, failed: Sequence[str], others: Collection[str], since: int) -> Iterator[Notice]:
     """`others` are the ids of runs, and of job and dataset events. Only what took effect from `since` on is news."""
-    for identifier in sorted(failed):
+    for identifier in failed:
         yield from _failure(context, identifier)
     yield from _failed_tests(context, {*failed, *others})
     writes = [w for w in context.stores.past.writes_of(others) if w.status == "settled" and w.effect >= since]

@@ -126,7 +126,7 @@ def test_the_old_graph_answers_until_the_new_one_takes_over_at_the_same_addresse
         collector.send([failure(failed)])
         eventually(lambda: failed[-1] in told, "the last webhook")
 
-    assert sorted(told) == sorted(failed)
+    assert told == failed
     assert before != after
     assert [len(children(collector, word)) for word in ("neo4j", "projector", "query")] == [1, 1, 1]
     browser = f"http://127.0.0.1:{collector.flags['browser_port']}"
