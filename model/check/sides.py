@@ -39,26 +39,28 @@ class Side:
 
 def differing(before: Side, after: Side, names: list[str]) -> dict[str | None, tuple[Term, Term]]:
     """The columns that differ, and None if the rows do. Unless they do, the other columns are the same together."""
-    if before.of(names) == after.of(names):
-        return {}
     old, new = before.terms(names), after.terms(names)
-    if before.of([]) == after.of([]):
-        same = [None, *_equal_together(before, after, [], names)]
+
+    def are_equal(columns: list[str]) -> bool:
+        """To rewrite costs most, and a change leaves most columns as they were written."""
+        return all(old[name] == new[name] for name in (None, *columns)) or before.of(columns) == after.of(columns)
+
+    if are_equal(names):
+        return {}
+    if are_equal([]):
+        same = [None, *_equal_together(are_equal, [], names)]
     else:
         same = [name for name in names if old[name].shape == new[name].shape]
     return {name: (old[name], new[name]) for name in old if name not in same}
 
 
-def _equal_together(before: Side, after: Side, known: list[str], names: list[str]) -> list[str]:
+def _equal_together(are_equal: Callable[[list[str]], bool], known: list[str], names: list[str]) -> list[str]:
     """The known columns, and as many of the others as stay equal beside them."""
-    if not names or before.of([*known, *names]) == after.of([*known, *names]):
+    if are_equal([*known, *names]):
         return [*known, *names]
-    half = len(names) // 2
-    return (
-        _equal_together(before, after, _equal_together(before, after, known, names[:half]), names[half:])
-        if half
-        else known
-    )
+    if not (half := len(names) // 2):
+        return known
+    return _equal_together(are_equal, _equal_together(are_equal, known, names[:half]), names[half:])
 
 
 def texts(before: Side, old: Term, after: Side, new: Term, *, with_rows: bool) -> tuple[str | None, str | None]:
@@ -89,10 +91,10 @@ def _only_in(side: Side, term: Term, other: Term, *, deep: bool) -> Iterator[str
 
 def successor(column: str, before: Side, after: Side, new: Sequence[str]) -> str | None:
     """Among new columns, one that is made as the lost one was."""
-    shape = before.terms([column])[column].shape if new else None
-    return (
-        next((name for name, term in after.terms(new).items() if name and term.shape == shape), None) if new else None
-    )
+    if not new:
+        return None
+    shape = before.terms([column])[column].shape
+    return next((name for name, term in after.terms(new).items() if name and term.shape == shape), None)
 
 
 def differing_edges(

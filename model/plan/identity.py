@@ -7,6 +7,7 @@ a set of sources and conditions with a term for every attribute. `scalars` and `
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from model import deadline
@@ -18,7 +19,7 @@ from model.plan.groups import by_branch
 from model.plan.places import SOURCES, choice_of, defined, rows_of, substituted
 from model.plan.rewrites import EMPTY, closed, exists, is_empty
 from model.plan.scalars import FALSE, NULL, OPERATORS, TRUE, call, common_type, condition, family, number
-from model.plan.terms import Term, parts, replaced, uses_only, variable, variables
+from model.plan.terms import Term, parts, replaced, uses_only, variables
 
 # Copying is what lets a CTE equal its inlined text, and a join go into a union. It could double at each step.
 # Up to the first size a CTE is always copied, and larger ones are until they add up to the second.
@@ -52,10 +53,6 @@ class Branch(NamedTuple):
         terms = change([*self.parts, *self.columns.values()])
         return Branch(tuple(terms[: len(self.parts)]), dict(zip(self.columns, terms[len(self.parts) :], strict=True)))
 
-    def copy(self) -> "Branch":
-        fresh = {each: variable(each.type or "") for each in sorted(self.own, key=lambda each: int(each.text))}
-        return self.changed(lambda terms: replaced(terms, fresh))
-
 
 class Tables(NamedTuple):
     """What is known of the tables that a plan scans."""
@@ -77,6 +74,7 @@ class Identity:
         self.written: dict[int, object] = {}
         self.scanned: dict[str, Name] = {}
         self._branches: dict[Relation, list[Branch]] = {}
+        self._numbers = count()
         self._uses = Counter[Relation]()
         self._copied: set[Relation] = set()
         self._copied_size = 0
@@ -92,9 +90,9 @@ class Identity:
         return EMPTY if is_empty(found) else found
 
     def as_written(self, query: Query) -> Sequence[Term]:
-        """Its rows and its columns before they are rewritten, to show where they differ from another's."""
+        """Its rows and its columns before they are rewritten. If they equal another's, so does its identity."""
         self._evaluate(query.rows)
-        whole = _single(self._selected(query, self._branches[query.rows]))
+        whole = self._single(self._selected(query, self._branches[query.rows]))
         return [Term("rows", whole.parts), *(whole.columns[each] for each in _places(len(query.columns)))]
 
     def _evaluate(self, rows: Relation) -> None:
@@ -109,6 +107,41 @@ class Identity:
         substitute = self._tables.substitutes.get(node) if isinstance(node, plan.Scan) else None
         return [substitute] if substitute else plan.inputs(node)
 
+    def _variable(self, kind: str) -> Term:
+        """A new one, whose `type` says what it ranges over. Queries that are written alike get the same ones."""
+        return Term("variable", (), str(next(self._numbers)), kind)
+
+    def _copy(self, branch: Branch) -> Branch:
+        fresh = {old: self._variable(old.type or "") for old in sorted(branch.own, key=lambda each: int(each.text))}
+        return branch.changed(lambda terms: replaced(terms, fresh))
+
+    def _volatile(self, term: Term, branch: Branch) -> Term:
+        """One value for each row and each place in the query. It may follow the rows' order, as a counter does."""
+        return Term(
+            "volatile",
+            [term, self._variable("call"), Term("set", variables(branch.parts)), branch.order],
+            "",
+            term.type,
+        )
+
+    def _single(self, branches: Sequence[Branch]) -> Branch:
+        """A union as one source."""
+        if len(branches) == 1:
+            return branches[0]
+        rows = [self._variable("branch") for _ in branches]
+        columns = {
+            name: choice_of({row: b.columns.get(name, _UNSORTED) for row, b in zip(rows, branches, strict=True)})
+            for name in dict.fromkeys(name for branch in branches for name in branch.columns)
+        }
+        sources = (Term("branch", [row, rows_of(branch.parts)]) for row, branch in zip(rows, branches, strict=True))
+        return Branch((Term("either", sources),), columns)
+
+    def _table(self, name: str, queries: Sequence[Term], columns: Iterable[Attribute]) -> Branch:
+        """Rows that are known only by the queries that they are made from."""
+        row = self._variable("query")
+        terms = {column: Term("column", [row], f"{name} {at}") for at, column in enumerate(columns)}
+        return Branch((Term("table", [row, *queries], name),), terms)
+
     def _take(self, rows: Relation) -> list[Branch]:
         """Each use of shared rows has variables of its own."""
         self._evaluate(rows)
@@ -118,7 +151,7 @@ class Identity:
         if rows not in self._copied:
             self._copied.add(rows)
             self._branches[rows] = self._fit_to_copy(self._branches[rows])
-        return [branch.copy() for branch in self._branches[rows]]
+        return [self._copy(branch) for branch in self._branches[rows]]
 
     def _fit_to_copy(self, branches: list[Branch]) -> list[Branch]:
         """As a table, if they are too large or hold a value that differs from call to call."""
@@ -126,9 +159,9 @@ class Identity:
         if not is_volatile and (size <= SMALL_COPY or self._copied_size + size <= MOST_COPIED):
             self._copied_size += size if size > SMALL_COPY else 0
             return branches
-        whole = _single(branches)
+        whole = self._single(branches)
         query = closed(rows_of(whole.parts), list(whole.columns.values()), whole.own)
-        return [_table(f"shared {len(self._copied) if is_volatile else ''}", [query], whole.columns)]
+        return [self._table(f"shared {len(self._copied) if is_volatile else ''}", [query], whole.columns)]
 
     def _operator(self, node: Relation) -> list[Branch]:
         match node:
@@ -157,7 +190,7 @@ class Identity:
     def _scan(self, scan: plan.Scan) -> Branch:
         version = self._tables.version(scan)
         label = ascii((*(part if is_path(scan.table) else part.lower() for part in scan.table), scan.spelling, version))
-        row, self.scanned[label] = variable(label), scan.table
+        row, self.scanned[label] = self._variable(label), scan.table
         has_twins = len({each.name.lower() for each in scan.columns}) < len(scan.columns)
         columns = {each: self._column(row, each.name if has_twins else each.name.lower()) for each in scan.columns}
         source = Term("table", [row], label)
@@ -166,13 +199,13 @@ class Identity:
 
     def _column(self, row: Term, name: str) -> Term:
         table = self.scanned[row.type or ""]
-        column = Term("column", [row, Term("name", (), name)], row.type or "", self._tables.type_of(table, name))
+        column = Term("column", [row], f"{row.type} {name}", self._tables.type_of(table, name))
         self.written.setdefault(column.shape, f"{table.name}.{name}")
         return column
 
     def _row_by_row(self, node: plan.Project | plan.Filter | plan.Sort) -> list[Branch]:
         taken = self._take(node.input)
-        taken = [_single(taken)] if len(taken) > MOST_PRODUCTS and not taken[0].grouped else taken
+        taken = [self._single(taken)] if len(taken) > MOST_PRODUCTS and not taken[0].grouped else taken
         if isinstance(node, plan.Filter):
             tests = [test for test in plan.flattened(node.condition, "and") if not self._ignores(test)]
             return [b.where(*terms) for b, terms in self._terms(taken, tests, self._condition)]
@@ -190,22 +223,23 @@ class Identity:
         lefts, rights = self._take(node.left), self._take(node.right)
         kind, (lefts, rights) = ("left", (rights, lefts)) if node.kind == "right" else (node.kind, (lefts, rights))
         is_large = len(lefts) * len(rights) > MOST_PRODUCTS or _is_volatile(lefts + rights)
-        lefts = [_single(lefts)] if is_large or kind not in ("inner", "left", "semi", "anti") else lefts
-        rights = [_single(rights)] if is_large and kind == "inner" else rights
+        lefts = [self._single(lefts)] if is_large or kind not in ("inner", "left", "semi", "anti") else lefts
+        rights = [self._single(rights)] if is_large and kind == "inner" else rights
         branches = []
         for left in lefts:
-            matches = [self._match(node, left, right.copy() if len(lefts) > 1 else right, kind) for right in rights]
+            matches = [
+                self._match(node, left, self._copy(right) if len(lefts) > 1 else right, kind) for right in rights
+            ]
             if kind == "inner":
-                branches += [
-                    _beside(left, right).copy() if len(rights) > 1 else _beside(left, right) for right in matches
-                ]
+                pairs = (_beside(left, right) for right in matches)
+                branches += map(self._copy, pairs) if len(rights) > 1 else pairs
             elif kind == "left":
-                branches.append(_beside(left, self._optional(_single(matches), node)))
+                branches.append(_beside(left, self._optional(self._single(matches), node)))
             elif kind in ("semi", "anti"):
-                found = exists((right := _single(matches)).parts, right.own - left.own)
+                found = exists((right := self._single(matches)).parts, right.own - left.own)
                 branches.append(left.where(self._noted(found if kind == "semi" else call("not", found), node)))
             else:
-                branches.append(self._other_join(node, left, _single(matches)))
+                branches.append(self._other_join(node, left, self._single(matches)))
         return branches
 
     def _match(self, node: plan.Join, left: Branch, right: Branch, kind: str) -> Branch:
@@ -227,7 +261,7 @@ class Identity:
 
     def _optional(self, side: Branch, node: plan.Join) -> Branch:
         """An outer join makes nulls, so `coalesce(a, 0)` before it is not `coalesce(a, 0)` after it."""
-        row, rows = variable("optional"), rows_of(side.parts)
+        row, rows = self._variable("optional"), rows_of(side.parts)
         own = defined(rows)
         columns = {
             name: term if term.nulls & own or term in (NULL, _UNSORTED) else call("matched", row, term)
@@ -238,14 +272,14 @@ class Identity:
     def _aggregate(self, node: plan.Aggregate) -> list[Branch]:
         taken = self._terms(self._take(node.input), node.keys)
         places = [Attribute("key") for _ in node.keys]
-        whole = _single(
+        whole = self._single(
             [b._replace(columns={**b.columns, **dict(zip(places, keys, strict=True))}) for b, keys in taken]
         )
         if not node.keys:
             return [Branch(grouped=(None, whole))]
         branches = []
         for chosen in node.sets or [frozenset(range(len(places)))]:
-            below, row = whole.copy() if node.sets else whole, variable("groups" if chosen else "total")
+            below, row = self._copy(whole) if node.sets else whole, self._variable("groups" if chosen else "total")
             keys = Term("set", {below.columns[places[at]] for at in chosen})
             source = Term("groups" if chosen else "total", [row, rows_of(below.parts), keys])
             left_out = {key for key in node.keys if isinstance(key, Attribute)} - {node.keys[at] for at in chosen}
@@ -257,10 +291,10 @@ class Identity:
         sides = _widened([self._selected(query, self._take(query.rows), node.columns) for query in node.queries], node)
         if node.kind == "union":
             return [branch for side in sides for branch in side]
-        wholes = [_single(side) for side in sides]
+        wholes = [self._single(side) for side in sides]
         if node.all:
             queries = [closed(rows_of(b.parts), [b.columns[each] for each in node.columns], b.own) for b in wholes]
-            return [_table(node.kind, queries, node.columns)]
+            return [self._table(node.kind, queries, node.columns)]
         if node.kind == "intersect":
             wholes.sort(key=lambda branch: sorted(branch.columns[each].shape for each in node.columns))
         first, tests = wholes[0], []
@@ -269,17 +303,19 @@ class Identity:
             found = exists([*other.parts, *same], other.own)
             tests.append(self._noted(found if node.kind == "intersect" else call("not", found), node))
         keys = Term("set", {first.columns[each] for each in node.columns})
-        return [Branch((Term("groups", [variable("groups"), rows_of([*first.parts, *tests]), keys]),), first.columns)]
+        return [
+            Branch((Term("groups", [self._variable("groups"), rows_of([*first.parts, *tests]), keys]),), first.columns)
+        ]
 
     def _limit(self, node: plan.Limit) -> Branch:
-        [(below, (count, offset))] = self._terms([_single(self._take(node.input))], [node.count, node.offset])
-        source = Term("limit", [rows_of(below.parts), below.order, count, NULL if number(offset) == 0 else offset])
-        return Branch((self._noted(source, node), *[FALSE] * (number(count) == 0)), below.columns)
+        [(below, (most, offset))] = self._terms([self._single(self._take(node.input))], [node.count, node.offset])
+        source = Term("limit", [rows_of(below.parts), below.order, most, NULL if number(offset) == 0 else offset])
+        return Branch((self._noted(source, node), *[FALSE] * (number(most) == 0)), below.columns)
 
     def _opaque(self, node: plan.Recursion | plan.Opaque) -> Branch:
         if isinstance(node, plan.Opaque) and node.columns is None:
-            (query,), row = node.queries, variable("opaque")
-            [(below, terms)] = self._terms([_single(self._take(query.rows))], query.columns)
+            (query,), row = node.queries, self._variable("opaque")
+            [(below, terms)] = self._terms([self._single(self._take(query.rows))], query.columns)
             source = Term("opaque", [row, rows_of(below.parts), below.order, *terms], node.name)
 
             def after(branch: Branch) -> dict[Attribute, Term]:
@@ -288,7 +324,7 @@ class Identity:
             return Branch((self._noted(source, node),), after(below), below.grouped)
         name, queries = (node.name, node.queries) if isinstance(node, plan.Opaque) else ("", (node.seed, node.step))
         selected = ((self._selected(query, self._take(query.rows)), len(query.columns)) for query in queries)
-        table = _table(name, [self._closed(*each, is_sorted=True) for each in selected], node.columns or ())
+        table = self._table(name, [self._closed(*each, is_sorted=True) for each in selected], node.columns or ())
         self._noted(table.parts[0], node)
         return table
 
@@ -299,7 +335,7 @@ class Identity:
         return [Branch(b.parts, {**dict(zip(names, terms, strict=True)), _ORDER: b.order}) for b, terms in found]
 
     def _closed(self, branches: list[Branch], width: int, *, is_sorted: bool = False) -> Term:
-        whole = _single(branches)
+        whole = self._single(branches)
         columns = [whole.columns[each] for each in _places(width)]
         return closed(rows_of(whole.parts), [*columns, whole.order] if is_sorted else columns, whole.own)
 
@@ -316,7 +352,7 @@ class Identity:
             traits |= node.traits if isinstance(node, plan.Call) else Trait.NONE
         found = []
         for branch in self._whole(branches, nodes) if Trait.WINDOW in traits else branches:
-            row, sets = variable("generate") if Trait.SET in traits else TRUE, set[Term]()
+            row, sets = self._variable("generate") if Trait.SET in traits else TRUE, set[Term]()
             done = self._values(nodes, branch, row, sets)
             terms = [finish(each, done[each], branch) for each in expressions]
             found.append((branch.where(Term("generate", [row, Term("set", sets)])) if sets else branch, terms))
@@ -329,7 +365,7 @@ class Identity:
         calls = [node for node in nodes if isinstance(node, plan.Call) and Trait.AGGREGATE in node.traits]
         names = [self._name_of(each) for each in calls]
         found = self._terms(branches, calls)
-        return [_single([b._replace(columns={**b.columns, **dict(zip(names, t, strict=True))}) for b, t in found])]
+        return [self._single([b._replace(columns={**b.columns, **dict(zip(names, t, strict=True))}) for b, t in found])]
 
     def _name_of(self, aggregate: plan.Call) -> Attribute:
         return self._aggregates.setdefault(aggregate, Attribute(aggregate.name))
@@ -362,7 +398,7 @@ class Identity:
                 return self._subquery(node.query, branch)
             case plan.Unknown():
                 term = Term("unknown", [Term("set", inputs)], node.name)
-                return term if inputs else _volatile(term, branch)
+                return term if inputs else self._volatile(term, branch)
             case plan.Call():
                 return self._call(node, inputs, branch)
 
@@ -387,7 +423,7 @@ class Identity:
         term = _applied(node, inputs)
         if Trait.WINDOW in node.traits:
             term = _windowed(term, branch)
-        return _volatile(term, branch) if Trait.VOLATILE in node.traits else term
+        return self._volatile(term, branch) if Trait.VOLATILE in node.traits else term
 
     def _aggregated(self, node: plan.Call, branch: Branch) -> Term:
         if taken := branch.columns.get(self._name_of(node)):
@@ -399,7 +435,7 @@ class Identity:
             term = Term("grouping", [term, *(self._value(each, [], branch) for each in node.arguments)])
         elif term.operator not in OPERATORS and Trait.COMMUTATIVE not in node.traits:
             term = Term("in order", [term, below.order])
-        term = _volatile(term, below) if Trait.VOLATILE in node.traits else term
+        term = self._volatile(term, below) if Trait.VOLATILE in node.traits else term
         if term.operator in scalars.AGGREGATES:
             return self._plain_aggregate(term, row, below)
         return Term("aggregate", [row, term], "", term.type) if row else _over(below, term)
@@ -413,7 +449,7 @@ class Identity:
                 value = by_branch(value, below.parts[0])
             if function.operator == "sum" and self._tables.sums_grow and _has_sum_of_integers(value):
                 value = Term("strict", [value], "grown")
-        groups, applied = row or variable("groups"), call(name, value)
+        groups, applied = row or self._variable("groups"), call(name, value)
         term = Term("aggregate", [groups, applied], "", applied.type)
         if not row:
             term = _over(Branch((Term("groups", [groups, rows_of(below.parts), Term("set")]),)), term)
@@ -422,7 +458,7 @@ class Identity:
     def _inner(self, query: Query, outer: Branch) -> tuple[Branch, frozenset[Term]]:
         """A subquery in its place, and its own variables."""
         if query not in self._subqueries:
-            self._subqueries[query] = _single(self._selected(query, self._take(query.rows)))
+            self._subqueries[query] = self._single(self._selected(query, self._take(query.rows)))
         inner = self._subqueries[query]
         return inner.changed(lambda terms: self._given(terms, outer)), inner.own
 
@@ -434,7 +470,7 @@ class Identity:
             found = inner.columns[_places(1)[0]]
         else:
             found = closed(rows_of(inner.parts), list(inner.columns.values()), own)
-        return _volatile(found, branch) if found.volatile else found
+        return self._volatile(found, branch) if found.volatile else found
 
     def _condition(self, node: Expression, term: Term, branch: Branch) -> Term:
         """Where null counts as false, `a IN (SELECT b …)` is `EXISTS (SELECT … WHERE a = b)`."""
@@ -490,11 +526,6 @@ def _windowed(term: Term, branch: Branch) -> Term:
     return Term("window", [_over(branch._replace(parts=tuple(kept)), whole), term, row])
 
 
-def _volatile(term: Term, branch: Branch) -> Term:
-    """One value for each row and each place in the query. It may follow the rows' order, as a counter does."""
-    return Term("volatile", [term, variable("call"), Term("set", variables(branch.parts)), branch.order], "", term.type)
-
-
 def _is_volatile(branches: Iterable[Branch]) -> bool:
     return any(term.volatile for branch in branches for term in (*branch.parts, *branch.columns.values()))
 
@@ -503,26 +534,6 @@ def _beside(left: Branch, right: Branch) -> Branch:
     orders = [branch.order for branch in (left, right) if branch.order != _UNSORTED] or [_UNSORTED]
     order = Term("order", orders) if orders[1:] else orders[0]
     return Branch(left.parts + right.parts, {**left.columns, **right.columns, _ORDER: order})
-
-
-def _single(branches: Sequence[Branch]) -> Branch:
-    """A union as one source."""
-    if len(branches) == 1:
-        return branches[0]
-    rows = [variable("branch") for _ in branches]
-    columns = {
-        name: choice_of({row: b.columns.get(name, _UNSORTED) for row, b in zip(rows, branches, strict=True)})
-        for name in dict.fromkeys(name for branch in branches for name in branch.columns)
-    }
-    sources = (Term("branch", [row, rows_of(branch.parts)]) for row, branch in zip(rows, branches, strict=True))
-    return Branch((Term("either", sources),), columns)
-
-
-def _table(name: str, queries: Sequence[Term], columns: Iterable[Attribute]) -> Branch:
-    """Rows that are known only by the queries that they are made from."""
-    row = variable("query")
-    terms = {column: Term("column", [row], f"{name} {at}") for at, column in enumerate(columns)}
-    return Branch((Term("table", [row, *queries], name),), terms)
 
 
 def _widened(sides: list[list[Branch]], node: plan.SetOperation) -> list[list[Branch]]:

@@ -6,8 +6,8 @@ term over such variables. `bound` gives them names that do not depend on the ord
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from hashlib import blake2b
-from itertools import count
 
 from model.plan.algebra import bottom_up
 
@@ -21,7 +21,6 @@ OF_A_SOURCE = frozenset({"column", "rest", "matched", "aggregate", "element", "a
 
 _SHAPED_AS_THEIR_VALUE = frozenset({"after", "in branch", "matched", "widened"})
 _NOTHING: "frozenset[Term]" = frozenset()
-_numbers = count()
 
 
 class Term(bytes):
@@ -51,13 +50,16 @@ class Term(bytes):
         binds: "frozenset[Term]" = _NOTHING,
     ) -> "Term":
         parts = tuple(sorted(inputs) if operator in UNORDERED else inputs)
-        head = f"{operator} {len(parts)} {text!a} {type!a}".encode()
-        term = super().__new__(cls, blake2b(b"".join((head, *parts)), digest_size=16).digest())
+        head = _head(operator, len(parts), text, type)
+        term = bytes.__new__(cls, blake2b(b"".join((head, *parts)), digest_size=16).digest())
         term.operator, term.inputs, term.text, term.type, term.binds = operator, parts, text, type, binds
         free, height, volatile = [], int(text) if binds else 0, operator in ("volatile", "opaque")
         for part in parts:
-            free.append(part.free)
-            height, volatile = max(height, part.height), volatile or part.volatile
+            if part.free:
+                free.append(part.free)
+            if part.height > height:
+                height = part.height
+            volatile |= part.volatile
         term.free = frozenset({term}) if operator in ("variable", "parameter") else _all(free)
         term.free = term.free - binds if binds else term.free
         term.shape, term.nulls = _shape(operator, head, parts), _nulls(operator, parts)
@@ -71,6 +73,11 @@ class Term(bytes):
 
     def over(self, inputs: "Iterable[Term]") -> "Term":
         return Term(self.operator, inputs, self.text, self.type, self.binds)
+
+
+@lru_cache(maxsize=1024)
+def _head(operator: str, inputs: int, text: str, type: str | None) -> bytes:
+    return f"{operator} {inputs} {text!a} {type!a}".encode()
 
 
 def _shape(operator: str, head: bytes, parts: tuple[Term, ...]) -> int:
@@ -95,18 +102,12 @@ def _nulls(operator: str, parts: tuple[Term, ...]) -> frozenset[Term]:
     return _NOTHING
 
 
-def _all(sets: Iterable[frozenset[Term]]) -> frozenset[Term]:
-    found = [each for each in sets if each]
-    return _NOTHING.union(*found) if found[1:] else found[0] if found else _NOTHING
-
-
-def variable(kind: str) -> Term:
-    """A new one. Its `type` says what it ranges over."""
-    return Term("variable", (), str(next(_numbers)), kind)
+def _all(sets: list[frozenset[Term]]) -> frozenset[Term]:
+    return sets[0] if len(sets) == 1 else _NOTHING.union(*sets) if sets else _NOTHING
 
 
 def variables(terms: Iterable[Term]) -> frozenset[Term]:
-    return frozenset(each for each in _all(term.free for term in terms) if each.operator == "variable")
+    return frozenset(each for each in _all([term.free for term in terms]) if each.operator == "variable")
 
 
 def parts(terms: Iterable[Term], enters: Callable[[Term], object] = lambda _: True) -> Iterator[Term]:
@@ -117,9 +118,13 @@ def replaced(
     terms: Collection[Term], changes: Mapping[Term, Term], rebuild: Callable[[Term, list[Term]], Term] = Term.over
 ) -> list[Term]:
     """What is replaced must have a variable, as nothing else is looked at."""
-    touched, done = _all(term.free for term in changes), dict(changes)
-    for term in parts(terms, lambda each: each not in changes and not touched.isdisjoint(each.free)):
-        if term not in changes and not done.keys().isdisjoint(term.inputs):
+    touched, done = _all([term.free for term in changes]), dict(changes)
+
+    def below(term: Term) -> list[Term]:
+        return [] if touched.isdisjoint(term.free) else [part for part in term.inputs if part.free]
+
+    for term in bottom_up(terms, below, changes):
+        if not done.keys().isdisjoint(term.inputs):
             done[term] = rebuild(term, [done.get(part, part) for part in term.inputs])
     return [done.get(term, term) for term in terms]
 

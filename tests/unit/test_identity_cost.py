@@ -17,11 +17,15 @@ def chain(step, length, least):
     return f"WITH c0 AS (SELECT id, amount FROM orders WHERE id > {least}){ctes} SELECT * FROM c{length}"
 
 
-@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
-def test_ctes_that_each_use_the_one_before_twice(step, monkeypatch):
+@pytest.fixture
+def made(monkeypatch):
     made, digest = [], terms.blake2b
     monkeypatch.setattr(terms, "blake2b", lambda *given, **named: made.append(1) or digest(*given, **named))
+    return made
 
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_ctes_that_each_use_the_one_before_twice(step, made):
     def cost(length):
         made.clear()
         warehouse = Warehouse({"t": chain(step, length, "0")})
@@ -30,3 +34,17 @@ def test_ctes_that_each_use_the_one_before_twice(step, monkeypatch):
         return len(made)
 
     assert cost(25) < 3 * cost(12)
+
+
+def test_columns_that_are_written_as_before_add_no_rewriting_of_a_union(made):
+    def query(change, width):
+        union = " UNION ALL ".join(f"SELECT * FROM orders WHERE id = {number}" for number in range(40))
+        sums = "".join(f", sum(amount * {number}) AS c{number}" for number in range(width))
+        return f"SELECT status{sums}, max(amount + {change}) AS last FROM ({union}) u GROUP BY status"
+
+    def cost(width):
+        made.clear()
+        assert [d.node[1] for d in Warehouse({"t": query(1, width)}).check(query(2, width)).differences] == ["last"]
+        return len(made)
+
+    assert cost(16) < 1.3 * cost(1)
