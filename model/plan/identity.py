@@ -225,7 +225,7 @@ class Identity:
         is_large = len(lefts) * len(rights) > MOST_PRODUCTS or _is_volatile(lefts + rights)
         lefts = [self._single(lefts)] if is_large or kind not in ("inner", "left", "semi", "anti") else lefts
         rights = [self._single(rights)] if is_large and kind == "inner" else rights
-        branches = []
+        branches: list[Branch] = []
         for left in lefts:
             matches = [
                 self._match(node, left, self._copy(right) if len(lefts) > 1 else right, kind) for right in rights
