@@ -1,4 +1,4 @@
-"""`upriver dbt import` beside dbt-colibri, on the same artifacts: time, memory and edges found."""
+"""`upriver dbt import` beside the previous release and dbt-colibri, on the same artifacts: time, memory and edges found."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ from collector.cli.check import AFFECTED
 from tests.support.collector import UPRIVER, Collector, environment
 from tests.support.dbt import programs_of
 from tests.support.neo4j import Cypher
+from tests.support.releases import previous_release
 
 _EDGES = "MATCH (s:Column)-[:FLOWS_TO]->(t:Column) RETURN s.dataset, s.name, t.dataset, t.name"
 
@@ -57,19 +58,17 @@ def afterwards(scratch, collector, patience):
     return times
 
 
-def upriver(scratch, patience):
-    with Collector(scratch / "data") as collector:
-        collector.settle()
-        command = [*UPRIVER, "dbt", "import", scratch, "--namespace", NAMESPACE, "--url", collector.url]
-        ours = [psutil.Process(collector.process.pid), collector.child("projector")]
-        before = cpu_seconds(collector)
-        seconds, memory = watched(command, patience, ours, env=environment())
-        spent = (f"{name} {after - before[name]:.1f}" for name, after in cpu_seconds(collector).items())
-        print(f"Seconds of CPU for the import: {', '.join(spent)}.")
-        print(f"Neo4j holds {collector.child('neo4j').memory_info().rss / 1e6:,.0f} MB besides.\n")
-        with closing(Cypher.of(collector)) as cypher:
-            edges = set(cypher(_EDGES))
-        return (seconds, memory, edges), afterwards(scratch, collector, patience) if seconds else {}
+def imported(scratch, collector, patience, variables):
+    collector.settle()
+    command = [*UPRIVER, "dbt", "import", scratch, "--namespace", NAMESPACE, "--url", collector.url]
+    ours = [psutil.Process(collector.process.pid), collector.child("projector")]
+    before = cpu_seconds(collector)
+    seconds, memory = watched(command, patience, ours, env=environment(**variables))
+    spent = (f"{name} {after - before[name]:.1f}" for name, after in cpu_seconds(collector).items())
+    print(f"Seconds of CPU for the import into {collector.data.name}: {', '.join(spent)}.")
+    print(f"Neo4j holds {collector.child('neo4j').memory_info().rss / 1e6:,.0f} MB besides.\n")
+    with closing(Cypher.of(collector)) as cypher:
+        return seconds, memory, set(cypher(_EDGES))
 
 
 def colibri(scratch, patience):
@@ -96,9 +95,14 @@ def main():
     parser.add_argument("--patience", type=int, default=120, help="seconds after which a tool is stopped")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="upriver-benchmark-") as folder:
-        true = write_project(Path(folder), arguments.models, arguments.columns)
-        imported, later = upriver(Path(folder), arguments.patience)
-        results = {"Upriver": imported, "dbt-colibri": colibri(Path(folder), arguments.patience)}
+        scratch, patience, results = Path(folder), arguments.patience, {}
+        true, previous = write_project(scratch, arguments.models, arguments.columns), previous_release(scratch / "code")
+        with Collector(scratch / "current") as collector:
+            first, *_ = results["Upriver"] = imported(scratch, collector, patience, {})
+            later = afterwards(scratch, collector, patience) if first else {}
+        with Collector(scratch / "previous", env=previous) as collector:
+            results["The previous release"] = imported(scratch, collector, patience, previous)
+        results["dbt-colibri"] = colibri(scratch, patience)
     row(f"{arguments.models:,} models", "Seconds", "Peak MB", f"Found of {len(true):,} edges", "False")
     row(*["---"] * 5)
     for tool, (seconds, memory, found) in results.items():
@@ -108,7 +112,7 @@ def main():
     row("Afterwards", "Seconds", "Against the import")
     row(*["---"] * 3)
     for what, seconds in later.items():
-        row(what, *((f"{seconds:.1f}", f"{seconds / imported[0]:.2f}") if seconds else ("stopped", "")))
+        row(what, *((f"{seconds:.1f}", f"{seconds / first:.2f}") if seconds else ("stopped", "")))
 
 
 if __name__ == "__main__":
