@@ -1,4 +1,4 @@
-"""`upriver dbt import` beside the previous release and dbt-colibri, on the same artifacts: time, memory and edges found."""
+"""`upriver dbt import` beside the previous release and dbt-colibri, on the same files: time, memory and edges."""
 
 import argparse
 import json

@@ -44,7 +44,7 @@ def _numbered(slots: Iterable[Slot]) -> Iterator[Slot]:
     for slot in slots:
         if isinstance(slot, Field) and slot.name.lower() in taken:
             names = (f"{slot.name}_{number}" for number in count(1))
-            slot = slot._replace(name=next(name for name in names if name.lower() not in taken))
+            slot = replace(slot, name=next(name for name in names if name.lower() not in taken))
         taken.add(slot.name.lower())
         yield slot
 
@@ -90,7 +90,7 @@ def _filling(create: exp.Expr, declared: Columns, reader: Reader, scope: Scope) 
 
 def _typed(slot: Slot, declared: Columns) -> Slot:
     kind = declared.get(slot.name)
-    return slot._replace(value=passing("as", slot.value, Literal(kind.sql()))) if kind else slot
+    return slot.holding(passing("as", slot.value, Literal(kind.sql()))) if kind else slot
 
 
 def _declare(
@@ -195,7 +195,7 @@ def _with_other_columns(rows: Rows, action: exp.Expr) -> Rows:
     """A temporary table after an ALTER."""
     slots = list(rows.row.slots)
     for old, new, _, _ in column_changes(action) or ():
-        slots = [slot._replace(name=new or "") if slot.name.lower() == (old or "").lower() else slot for slot in slots]
+        slots = [replace(slot, name=new or "") if slot.name.lower() == (old or "").lower() else slot for slot in slots]
         slots += [] if old else [Field(new or "", NULL)]
     return rows.reshaped(action.sql()).under(slot for slot in slots if slot.name)
 

@@ -10,13 +10,13 @@ from model.datasets.mapping import ROWS, UNNAMED, Flow, Gap, Reason, Table, Use,
 from model.datasets.names import Name
 from model.datasets.partitions import Coverage
 from model.plan import algebra as plan
-from model.plan.lineage import CONSTANT, Trace, Tracer, Value, blend
+from model.plan.lineage import Trace, Tracer, Value, blend
 from model.plan.partitions import limits_of
 from model.sql.alterations import ColumnChange
 from model.sql.expressions import Notes
 from model.sql.parsing import Parsed
 from model.sql.queries import Queries
-from model.sql.scope import Field, Row, Rows, Scope
+from model.sql.scope import Field, Rows, Scope
 from model.sql.statement import Change, Kind, Statement
 from model.sql.tables import Tables, local_name
 
@@ -57,8 +57,7 @@ class Reader:
         return held.afresh() if held else self.tables.scan(self.tables.table(table))
 
     def schema(self, table: exp.Expr) -> Sequence[str]:
-        row = self.present(table).row
-        return () if row.rests else [column.name for column in row.fields]
+        return self.present(table).row.schema
 
     def with_lost(self, storage: Sequence[str]) -> list[str]:
         return [*storage, self.parsed.lost] if self.parsed.lost else list(storage)
@@ -90,7 +89,7 @@ def _lineage_of(rows: Rows, target: Table | None, notes: Notes, tracer: Tracer) 
     gaps += [Gap(UNNAMED, Reason.AMBIGUOUS)] * bool(rests) + [Gap(ROWS, Reason.AMBIGUOUS)] * bool(influence.dead_ends)
     scans = [node for node in operators if isinstance(node, plan.Scan)]
     unused = [scan for cte in set(notes.ctes).difference(operators) for scan in tracer.scans(cte)]
-    named = blend([tracer.value(each) for each in dict.fromkeys(notes.named)])
+    named = blend(map(tracer.value, dict.fromkeys(notes.named)))
     needed = blend([named, influence, *(value for _, value in traced)])
     into_unnamed = _into_unnamed([value for _, value in rests])
     assigned = [slot for slot in rows.row.fields if len(rows.row.known(slot.name)) == 1]
@@ -133,11 +132,12 @@ def _into_unnamed(rests: Sequence[Value]) -> tuple[Flow, ...]:
 
 def _by_column(fields: Sequence[tuple[str, Value]], target: Table | None) -> dict[str, Value]:
     """One value for each output column, spelled as the target's schema spells it."""
-    schema = Row(tuple(Field(column, plan.NULL) for column in target.columns) if target else ())
-    values: dict[str, Value] = {}
+    schema = target.columns if target else ()
+    spelled = {column.lower(): column for column in reversed(schema)}
+    exact, values = set(schema), dict[str, Value]()
     for name, value in fields:
-        column = next((known.name for known in schema.known(name)), name)
-        values[column] = blend([values.get(column, CONSTANT), value])
+        column = name if name in exact else spelled.get(name.lower(), name)
+        values[column] = blend([values[column], value]) if column in values else value
     return values
 
 
@@ -150,9 +150,7 @@ def _flows_into(column: str, value: Value) -> Iterator[Flow]:
 
 
 def _flows(value: Value, column: str | None) -> list[Flow]:
-    return sorted(
-        (_flow(trace, column) for trace in value.traces), key=lambda flow: (flow.subtypes, flow.expression or "")
-    )
+    return sorted([_flow(each, column) for each in value.traces], key=lambda it: (it.subtypes, it.expression or ""))
 
 
 def _flow(trace: Trace, column: str | None) -> Flow:

@@ -103,10 +103,9 @@ class Expressions:
 
     def field(self, node: exp.Expr, scope: Scope) -> Field:
         """An entry of a select list. Its name is empty if it has none."""
-        inner = node.unalias()
+        inner, label = (node.this, node.args.get("alias")) if isinstance(node, exp.Alias) else (node, None)
         while isinstance(inner, exp.Paren):
             inner = inner.this
-        label = node.args.get("alias") if isinstance(node, exp.Alias) else None
         if isinstance(inner, exp.Column) and not inner.is_star:
             found, label = self._column(inner, scope), label or inner.this
         else:
@@ -234,9 +233,12 @@ class Expressions:
             return None
         if name == "+" and self.dialect in _PLUS_JOINS_TEXTS:
             return None
-        parts = [(role, part) for role in node.arg_types if node.args.get(role) for part in given(node, role)]
-        parts = [(role, part.this if isinstance(part, exp.Where) else part) for role, part in parts]
-        parts = [(role, part) for role, part in parts if isinstance(part, exp.Expr)]
+        parts = [
+            (role, part.this if isinstance(part, exp.Where) else part)
+            for role in filter(node.args.get, node.arg_types)
+            for part in ensure_list(node.args[role])
+            if isinstance(part, exp.Expr)
+        ]
         if name in _ONE_ARGUMENT and (len(parts) != 1 or not _is_one_value(parts[0][1])):
             return None
         values = [self.value(part, scope) for _, part in parts]
@@ -320,7 +322,7 @@ class Expressions:
         if isinstance(entry, exp.PropertyEQ):
             return [Field(entry.name, self.value(entry.expression, scope))]
         found = self.field(entry, scope)
-        return [found if found.name else found._replace(name=f"col{(entry.index or 0) + 1}")]
+        return [found if found.name else replace(found, name=f"col{(entry.index or 0) + 1}")]
 
     def _column(self, node: exp.Column, scope: Scope) -> Field:
         parts = [part.name for part in map(node.args.get, ("catalog", "db", "table", "this")) if part]
@@ -333,13 +335,14 @@ class Expressions:
         if not is_known and (other := self._no_column(node, parts, scope)):
             return Field(parts[-1], other)
         found, members = qualified or (scope.unqualified(parts[0]), parts[1:])
-        if not members and (odd := self.odd_case(node.this)) and isinstance(found.value, plan.Member):
-            found = found._replace(value=passing(f"spelled {odd}", found.value))
+        if isinstance(found.value, plan.Member) and not members and (odd := self.odd_case(node.this)):
+            found = found.holding(passing(f"spelled {odd}", found.value))
         for member in members:
             found = Field(member, plan.Member(found.value, member, written=".".join(parts)))
         self.notes.named.append(found.value)
-        scope.counts_rows |= bool(node.args.get("join_mark"))
-        return found._replace(value=passing("(+)", found.value)) if node.args.get("join_mark") else found
+        if node.args.get("join_mark"):
+            scope.counts_rows, found = True, found.holding(passing("(+)", found.value))
+        return found
 
     def _no_column(self, node: exp.Column, parts: Sequence[str], scope: Scope) -> Expression | None:
         """What a name is that no table is known to have, if it is no column."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from model import deadline
@@ -244,7 +245,7 @@ class Queries:
         slots: list[Slot] = []
         for entry in listed:
             for slot in self._entry(entry, scope, rows):
-                slots.append(slot if slot.name else slot._replace(name=self._made_up(f"_c{len(slots)}")))
+                slots.append(slot if slot.name else replace(slot, name=self._made_up(f"_c{len(slots)}")))
             if isinstance(entry, exp.Alias) and isinstance(slots[-1], Field):
                 scope.aliases[name := entry.alias.lower()] = slots[-1]
                 is_hiding = scope.row.rests and any(each.name.lower() == name for each in entry.find_all(exp.Column))
@@ -329,7 +330,7 @@ class Queries:
         result = [
             changed.pop(slot.name.lower(), slot)
             if isinstance(slot, Field)
-            else slot._replace(without=slot.without.union(changes))
+            else replace(slot, without=slot.without.union(changes))
             for slot in kept.slots
         ]
         return [*result, *changed.values()]

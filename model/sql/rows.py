@@ -97,8 +97,8 @@ def _behind_alias(tree: exp.Expr, named: exp.Expr) -> exp.Expr:
     """An UPDATE or DELETE may name its table by an alias that its FROM clause gives."""
     for item in [] if named.alias else tables_of(tree):
         for table in (item, *(join.this for join in given(item, "joins"))):
-            is_same = table.alias.lower() == named.name.lower() or (not table.alias and table.sql() == named.sql())
-            if table is not named and isinstance(table, exp.Table) and is_same:
+            is_other = table is not named and isinstance(table, exp.Table)
+            if is_other and (table.alias.lower() == named.name.lower() if table.alias else table.sql() == named.sql()):
                 return table
     return named
 

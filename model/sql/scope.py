@@ -1,9 +1,11 @@
 """The columns of tables and queries, and which of them a name means at one place in a query."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, reduce
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from model.plan import algebra
 from model.plan.algebra import REST, Attribute, Call, Expression, Member, Relation, Unknown, marker, passing
@@ -13,7 +15,7 @@ from model.plan.algebra import REST, Attribute, Call, Expression, Member, Relati
 AliasRank = Literal["first", "second", "level", "last"]
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True):
     name: str
     value: Expression
     # The name as the database stores it, if the SQL gives it. Where quotes keep case, `"Total"` is not `total`.
@@ -23,7 +25,7 @@ class Field(NamedTuple):
         return Field(self.name, value, self.spelled)
 
 
-class Rest(NamedTuple):
+class Rest(Struct, frozen=True):
     """Any number of columns whose names are not known, but for those that it is `without`."""
 
     value: Expression
@@ -44,8 +46,7 @@ def _column_in(rest: Expression, name: str) -> Member:
     return Member(rest, name, is_column=True)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True, dict=True):
     slots: tuple[Slot, ...] = ()
     # That of a stored table, which may have more columns than have been reported.
     unreported: Attribute | None = None
@@ -64,6 +65,11 @@ class Row:
         for column in self.fields:
             found.setdefault(column.name.lower(), []).append(column)
         return found
+
+    @property
+    def schema(self) -> Sequence[str]:
+        """The names of its columns, if all are known."""
+        return () if self.rests else [column.name for column in self.fields]
 
     @property
     def is_plain(self) -> bool:
@@ -116,9 +122,10 @@ class Row:
         return [*values[:before], *between, *values[len(values) - after :]][:count]
 
     def without(self, names: Iterable[str]) -> "Row":
-        gone = {name.lower() for name in names}
+        if not (gone := {name.lower() for name in names}):
+            return Row(self.slots)
         kept = (slot for slot in self.slots if isinstance(slot, Rest) or slot.name.lower() not in gone)
-        return Row(tuple(s._replace(without=s.without | gone) if isinstance(s, Rest) else s for s in kept))
+        return Row(tuple(replace(s, without=s.without | gone) if isinstance(s, Rest) else s for s in kept))
 
 
 class Rows(NamedTuple):
@@ -189,7 +196,7 @@ def stacked(kind: Literal["union", "intersect", "except"], sides: Sequence[Rows]
     lined_up = (_by_name(slots, side.row) if by_name else by_place(sides[0].row, side.row) for side in sides)
     queries = tuple(algebra.Query(side.plan, tuple(values)) for side, values in zip(sides, lined_up, strict=True))
     names = tuple(Attribute(slot.name) for slot in slots)
-    row = Row(tuple(slot._replace(value=name) for slot, name in zip(slots, names, strict=True)))
+    row = Row(tuple(slot.holding(name) for slot, name in zip(slots, names, strict=True)))
     return Rows(algebra.SetOperation(kind, queries, names, all, written=kind.upper()), row)
 
 
@@ -210,7 +217,7 @@ def by_place(top: Row, row: Row) -> Sequence[Expression]:
     for places, slots in ((range(len(top.slots)), row.slots), (range(len(top.slots) - 1, -1, -1), row.slots[::-1])):
         for at, slot in zip(places, slots, strict=False):
             mine = top.slots[at]
-            is_twin = isinstance(mine, Rest) and isinstance(slot, Rest) and mine.table and mine[1:] == slot[1:]
+            is_twin = isinstance(mine, Rest) and mine.table and mine.holding(slot.value) == slot
             if not is_twin and (isinstance(slot, Rest) or isinstance(mine, Rest)):
                 break
             below[at] = slot.value
@@ -233,16 +240,15 @@ class FromItem(NamedTuple):
         return bool(self.name)
 
 
-@dataclass
-class Scope:
+class Scope(Struct):
     outer: "Scope | None" = None
-    ctes: Mapping[str, Rows] = field(default_factory=dict)
-    tables: list[FromItem] = field(default_factory=list)
-    row: Row = field(default_factory=Row)  # The tables side by side: what `*` means.
-    aliases: dict[str, Field] = field(default_factory=dict)
+    ctes: Mapping[str, Rows] = {}
+    tables: list[FromItem] = []
+    row: Row = Row()  # The tables side by side: what `*` means.
+    aliases: dict[str, Field] = {}
     alias_rank: AliasRank = "last"
     # The aliases that are made from a column of their own name, as `trim(name) AS name` is.
-    hiding: set[str] = field(default_factory=set)
+    hiding: set[str] = set()
     has_aggregates: bool = False
     # Whether a condition is more than a test of one row, as one on Oracle's ROWNUM is.
     counts_rows: bool = False
@@ -310,4 +316,4 @@ def _rather(likely: Field, other: Field | None) -> Field:
     """Lineage takes the likely meaning of a name. A change to either meaning is a change."""
     if not other or other.value is likely.value:
         return likely
-    return likely._replace(value=passing("or perhaps", likely.value, other.value))
+    return likely.holding(passing("or perhaps", likely.value, other.value))

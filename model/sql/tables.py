@@ -83,7 +83,7 @@ class Tables:
     def scan(self, table: Table, spelling: str = "") -> Rows:
         columns, rest = tuple(map(Attribute, table.columns)), Rest(Attribute(REST), table=table.name)
         assert isinstance(rest.value, Attribute)
-        fields = tuple(Field(column.name, column) for column in columns)
+        fields = tuple(map(Field, table.columns, columns))
         # Where only some columns are known, so is the place of none.
         slots: tuple[Field | Rest, ...] = (rest,) if not fields else (rest, *fields, rest) if table.partial else fields
         scan = Scan(table.name, columns, rest.value, spelling, self.versions[table.name], written=spelling or None)

@@ -25,10 +25,11 @@ def _insert(insert: exp.Expr, reader: Reader, scope: Scope, rows: Rows | None = 
         rows = rows.reshaped(f"{table.sql()} {insert.args.get('stored')}")
         yield reader.effect(at_location(table.name), rows, change_of(insert), "insert")
     else:
-        rows = inserted(insert, rows, reader.schema(table), reader.queries, scope)
-        rows = with_options(insert, rows, reader.present(table), reader.queries, scope)
+        present = reader.present(table)
+        rows = inserted(insert, rows, present.row.schema, reader.queries, scope)
+        rows = with_options(insert, rows, present, reader.queries, scope)
         is_named = isinstance(insert.this, exp.Schema) or insert.this.alias_column_names or insert.args.get("by_name")
-        is_guessed = not (is_named or reader.schema(table))
+        is_guessed = not (is_named or present.row.schema)
         for effect in _change(table, rows, insert, reader):
             yield effect.but(guesses_columns=True) if is_guessed and effect.statement else effect
 
