@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from model import spark_plan
 from model.datasets import mapping as mappings
-from model.datasets.mapping import Table
+from model.datasets.mapping import Field, Table
 from model.datasets.names import Name
 from model.datasets.table_names import dialect_of
 from model.events.facets import value_of
@@ -96,8 +97,14 @@ class Action:
         """Those that it writes, or reads."""
         if self.plan and self.kind == "read":
             return [column.name for column in self.plan.root.columns]
-        schema = [each.name for each in self.mapping.schema] if self.mapping else []
-        return [each.name for each in self.plan.written] if self.plan and self.plan.written else schema
+        return [each.name for each in self.plan.written] if self.plan and self.plan.written else list(self._schema)
+
+    def declared(self, column: str) -> Field:
+        return self._schema.get(column) or Field(column)
+
+    @cached_property
+    def _schema(self) -> dict[str, Field]:
+        return {each.name: each for each in self.mapping.schema} if self.mapping else {}
 
     def doubts_beside(self, earlier: "Action") -> list[str]:
         """Why it may do otherwise than its twin in the base. The mode of overwrites is part of `how`."""
@@ -125,8 +132,12 @@ class Trial:
     # The programs whose listener hides what they read to the driver.
     hiding: set[str] = field(default_factory=set)
 
-    def writes(self, table: Name) -> list[Action]:
+    def writes(self, table: Name | None) -> list[Action]:
         return [action for action in self.actions if action.kind == "write" and action.target == table]
+
+    def is_all_sql(self, table: Name | None) -> bool:
+        """Where this holds of the base, the change's SQL for the table is left to the review of scripts."""
+        return all(action.is_sql for action in self.writes(table))
 
     def written_before(self, action: Action, programs: Collection[str]) -> Counter[Name | None]:
         earlier = (each for each in self.actions[: self.actions.index(action)] if each.program in programs)

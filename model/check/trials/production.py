@@ -27,7 +27,8 @@ class Production:
         for table in self._head.targets:
             actions = self._head.writes(table)
             is_complete = len(actions) >= len(self._base.writes(table)) or not self._head.failures
-            if mappings := [action.mapping for action in actions if action.mapping and not action.is_sql]:
+            own = (action for action in actions if not (action.is_sql and self._base.is_all_sql(table)))
+            if mappings := [action.mapping for action in own if action.mapping]:
                 found[table] = Rewrite(self.jobs_replaced(table) if is_complete else (), mappings, actions[-1].job)
         return found
 

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -91,7 +93,8 @@ def _failure_of(run: Run) -> Line | None:
 
 class _ActionReader:
     def __init__(self, played: Sequence[Played], context: TrialContext, conventions: Conventions) -> None:
-        self._played, self._context, self._conventions = played, context, conventions
+        self._played, self._context = played, context
+        self._by_dataset = partial(by_dataset, context=context, conventions=conventions)
         self._runs = {run.id: run for run, _ in played}
         # The query of a table that is made from one is reported twice. The inner half is as any other write has it.
         self._inner = {w.part_of: (run, w) for run, activity in played for w in activity.writes if w.part_of}
@@ -110,7 +113,7 @@ class _ActionReader:
             yield f"the events of {program} stop before it has ended; let the trial finish"
 
     def actions(self, run: Run, activity: Activity, note: DryRunFacet | None, program: str) -> Iterator[Action]:
-        inputs = by_dataset(run.inputs, self._context.around(run), self._conventions)
+        inputs = self._by_dataset(run.inputs)
         action = Action("read", run, program, (note and note.application) or program, needs=activity.needs)
         action.types = {name: _types_of(usage) for name, usage in inputs.items()}
         if note:
@@ -143,7 +146,7 @@ class _ActionReader:
         run, mapping = action.run, activity.mappings[write.mapping]
         action = replace(action, kind="write", target=mapping.target, mapping=mapping, unseen=[])
         action.is_whole, action.creates = write.mode == "overwrite", write.creates
-        usage = by_dataset(run.outputs, self._context, self._conventions).get(mapping.target, Usage())
+        usage = self._by_dataset(run.outputs).get(mapping.target, Usage())
         if run.integration == "DBT":
             python = source.at("sourceCode") if (source := run.job_facets.get("sourceCode")) else None
             return replace(action, how=recorded_settings(usage.facets), code=action.code or python)
@@ -160,7 +163,7 @@ class _ActionReader:
 
     def _manner(self, run: Run, table: Name, action: Action) -> dict[str, str]:
         """How a write of Spark's treats the rows that are there."""
-        usage = by_dataset(run.outputs, self._context, self._conventions).get(table, Usage())
+        usage = self._by_dataset(run.outputs).get(table, Usage())
         lifecycle, facet = usage.value("lifecycleStateChange"), run.facets.get(PLAN_FACET)
         how = {"mode": lifecycle.change.lower() if lifecycle else "append", **self._place_within(run, table)}
         if not (facet and isinstance(tree := facet.at("plan"), list) and tree):
@@ -181,7 +184,7 @@ class _ActionReader:
         return how
 
     def _place_within(self, run: Run, table: Name) -> dict[str, str]:
-        usage = by_dataset(run.outputs, self._context, self._conventions).get(table)
+        usage = self._by_dataset(run.outputs).get(table)
         return {"partition": ", ".join(sorted(usage.partitions))} if usage and usage.partitions else {}
 
     def _is_within_a_write(self, run: Run) -> bool:
@@ -196,13 +199,16 @@ class _ActionReader:
 
     def _with_plan(self, action: Action, run: Run, flows: Sequence[mappings.Flow]) -> Action:
         if not (facet := run.facets.get(PLAN_FACET)):
-            return action
+            is_lacking = action.kind == "read" and run.integration == "SPARK"
+            return (
+                replace(action, unseen=["its events have no plan to compare; have it sent"]) if is_lacking else action
+            )
         try:
             plan = spark_plan.parse_plan(decoded := msgspec.json.decode(facet.raw), with_dates=True)
         except InvalidError as error:
             return replace(action, unseen=[*action.unseen, f"its plan cannot be read: {error}"])
-        inputs = by_dataset(run.inputs, self._context.around(run), self._conventions)
-        clues = self._context.sibling_clues(spark_plan.clue_keys(plan))
+        inputs = self._by_dataset(run.inputs)
+        clues = self._context.around(run).sibling_clues(spark_plan.clue_keys(plan))
         naming = Naming(
             plan,
             [usage.table(name) for name, usage in inputs.items()],
@@ -232,6 +238,15 @@ def _unseen_in(
     in_parts = (name for name, usage in inputs.items() if len(usage.partitions) + usage.whole > 1)
     if not all(reported) or any(sum(name in tables for tables in reported) > 1 for name in in_parts):
         yield "its events do not show which of its inputs each part of its plan reads; review it yourself"
+    scanned = Counter(it for key, each in scans.items() if plan.leaves[key].scanned is not None for it in each.tables)
+    for table in (name for name in sorted(scanned) if _may_filter(name, inputs.get(name, Usage()), scanned[name])):
+        yield f"{table.name} may run filters itself, which the plan then leaves out; review those yourself"
+
+
+def _may_filter(table: Name, usage: Usage, scans: int) -> bool:
+    """Kafka takes no filter. Iceberg says whether its last scan had one, but masks its values."""
+    report = usage.facets.get("icebergScanReport") if scans == 1 else None
+    return not (table.namespace.startswith("kafka:") or (report and report.at("filterDescription") in ("", "true")))
 
 
 def _types_of(usage: Usage) -> dict[str, str | None]:

@@ -50,8 +50,7 @@ def review_trials(
 
 def _sql_of(base: Trial, head: Trial, statements: Sequence[Action], tables: Mapping[Name, Table]) -> Proposal:
     """SQL that names no table to write is a model of the table that its run wrote."""
-    in_sql = [table for table in head.targets if all(action.is_sql for action in base.writes(table))]
-    writes = [action for action in head.actions if action.is_sql and action.target in in_sql]
+    writes = [action for action in head.actions if action.is_sql and base.is_all_sql(action.target)]
     dialect = next(filter(None, (action.dialect for action in (*writes, *statements))), None)
     models = [s for s in writes if s.run.integration == "DBT" or not scripts_of([s.code or ""], dialect).written]
     scripts = {action.run.id: action.code or "" for action in (*statements, *writes) if action not in models}

@@ -205,10 +205,7 @@ class TrialContext:
         return []
 
     def children_clues(self, leaves: Iterable[str]) -> dict[str, Clue]:
-        return dict(self._among(self._run, leaves))
+        return {key: self.clues[self._run][key] for key in leaves if key in self.clues[self._run]}
 
     def sibling_clues(self, leaves: Iterable[str]) -> dict[str, Clue]:
-        return dict(self._among(self._parent, leaves))
-
-    def _among(self, parent: str, leaves: Iterable[str]) -> Iterator[tuple[str, Clue]]:
-        return ((leaf, self.clues[parent][leaf]) for leaf in leaves if leaf in self.clues[parent])
+        return {key: self.clues[self._parent][key] for key in leaves if key in self.clues[self._parent]}

@@ -1,7 +1,7 @@
 """What differs between a write of the base and its twin in the change. SQL is left to the review of scripts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from model.check import types
 from model.check.records import Difference, Uncertainty
@@ -48,7 +48,8 @@ class WriteComparison:
         if before == after:
             otherwise = line.text.strip() or "other code, data or options"
             after = f"{after}, with {otherwise}" if after else otherwise
-        return Difference((self.table, column), kind, *cut(before, after))._replace(line=line.place)
+        before, after = cut(before, after)
+        return Difference((self.table, column), kind, before, after, line.place)
 
     def _line_of(self, column: str | None, before: str, after: str) -> Line:
         """Of the changed lines that had run, the one most like the change. Among equals it is the last."""
@@ -76,13 +77,21 @@ class WriteComparison:
 
     def _of_rows_and_columns(self) -> Iterator[Finding]:
         if self.old.is_sql and self.new.is_sql:
+            if self.old.code != self.new.code and not self.plans.base.is_all_sql(self.table):
+                reason = "its SQL has changed, and other code writes it too; check the SQL by itself"
+                yield self._doubt(reason)._replace(may_break=True)
             return
+        # Equal plans may give other types: a null, for one, is the same of whatever type it is.
+        retyped = [name for name in self.kept if _is_retyped(self.old.declared(name), self.new.declared(name))]
+        for name in retyped:
+            yield self._differs(name, "retyped", type_text(self.old.declared(name)), type_text(self.new.declared(name)))
         if not (self.old.plan and self.old.plan.written and self.new.plan and self.new.plan.written):
             yield from self._of_edges()
             return
         before, after = self.plans.side(self.old, self.was), self.plans.side(self.new, self.now)
         columns = differing(before, after, self.kept)
-        for column, (old, new) in columns.items():
+        for column in (name for name in columns if name not in retyped):
+            old, new = columns[column]
             shown = texts(before, old, after, new, with_rows=column is None or None not in columns)
             yield from self._of_column(column, shown) if column else [self._differs(None, "rows", *shown)]
         same = None if None in columns else [name for name in self.kept if name not in columns]
@@ -105,11 +114,7 @@ class WriteComparison:
             self.plans.reshaped.setdefault(self.table, Reshaped(tuple(self.now), lost, earlier))
 
     def _of_column(self, column: str, shown: tuple[str | None, str | None]) -> Iterator[Finding]:
-        old, new = (_field(action, column) for action in (self.old, self.new))
-        was, now = (types.type_named(each.type, "spark") for each in (old, new))
-        if was and now and not types.is_akin(was, now):
-            yield self._differs(column, "retyped", type_text(old), type_text(new))
-            return
+        old, new = self.old.declared(column), self.new.declared(column)
         yield self._differs(column, "expression", *shown)
         yield from self._of_partitions(column, shown, new)
         lost = {each.name for each in old.fields or ()} - {each.name for each in new.fields or old.fields or ()}
@@ -139,6 +144,6 @@ class WriteComparison:
         yield self._doubt(reason)._replace(kind="edges", may_break=not self.now)
 
 
-def _field(action: Action, column: str) -> Field:
-    fields: Mapping[str, Field] = {each.name: each for each in action.mapping.schema} if action.mapping else {}
-    return fields.get(column) or Field(column)
+def _is_retyped(old: Field, new: Field) -> bool:
+    was, now = (types.type_named(each.type, "spark") for each in (old, new))
+    return bool(was and now and not types.is_akin(was, now))
