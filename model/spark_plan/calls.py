@@ -26,6 +26,7 @@ OPERATORS = {
     "Subtract": "-", "Multiply": "*", "Average": "avg", "Max": "max", "Min": "min", "Sum": "sum",
     "InSubquery": "in query",
 }  # fmt: skip
+SUBQUERIES = frozenset({"ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"})
 # The fields that are turned into the algebra, or only repeat the node's children.
 READ: dict[str, Container[str]] = {
     "Alias": {"name"},
@@ -48,9 +49,7 @@ READ: dict[str, Container[str]] = {
     "AggregateExpression": {"aggregateFunction", "filter", "isDistinct", "mode"},
     "WindowExpression": {"windowFunction", "windowSpec"},
     "WindowSpecDefinition": {"partitionSpec", "orderSpec", "frameSpecification"},
-    **dict.fromkeys(
-        ("ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"), ("plan", "joinCond", "outerAttrs", "numCols")
-    ),
+    **dict.fromkeys(SUBQUERIES, ("plan", "joinCond", "outerAttrs", "numCols")),
 }
 # These only tell the optimiser or the writer something of their child.
 TRANSPARENT = frozenset({"Alias", "Empty2Null", "KnownNotNull", "KnownNullable"})
@@ -147,17 +146,14 @@ def _traits(kind: str, node: Node) -> Trait:
 def _cast(node: Node, value: Expression) -> Expression:
     """A cast renames members by position, as when a query is inserted into a table."""
     data_type = node.get("dataType")
-    # In SQL text, 0.5 is a decimal and 1 an integer, which Spark then widens as Python's numbers need not be.
-    source = (value.type or "").partition("(")[0] if isinstance(value, Literal) else ""
-    if isinstance(value, Literal) and data_type in _WIDER.get(source, ()):
-        return literal({"value": value.text, "dataType": data_type})
-    # `fillna` takes every number for a double.
-    if (
-        isinstance(value, Literal)
-        and (source, data_type) == ("DOUBLE", "long")
-        and re.fullmatch(r"\d{1,9}\.0", value.text)
-    ):
-        return Literal(value.text.removesuffix(".0"), "BIGINT")
+    if isinstance(value, Literal):
+        source = (value.type or "").partition("(")[0]
+        # In SQL text, 0.5 is a decimal and 1 an integer, which Spark then widens as Python's numbers need not be.
+        if data_type in _WIDER.get(source, ()):
+            return literal({"value": value.text, "dataType": data_type})
+        # `fillna` takes every number for a double.
+        if (source, data_type) == ("DOUBLE", "long") and re.fullmatch(r"\d{1,9}\.0", value.text):
+            return Literal(value.text.removesuffix(".0"), "BIGINT")
     name = TYPES.get(data_type) or data_type.upper() if isinstance(data_type, str) else unread({"to": data_type})
     step = PICK._replace(renames=tuple([str(field["name"]) for field in fields_of(data_type)]))
     return Call("cast", (value, Literal(name, node.get("timeZoneId"))), ((step,), _IGNORED))

@@ -1,10 +1,10 @@
 """Matches the row that a plan writes to the columns of the written dataset."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from model.spark_plan.parsing import Plan, Written
-from model.spark_plan.relations import V
+from model.spark_plan.relations import V, grouped
 
 
 def written_columns(plan: Plan, columns: Sequence[str]) -> dict[str, Written]:
@@ -13,7 +13,7 @@ def written_columns(plan: Plan, columns: Sequence[str]) -> dict[str, Written]:
     Spark renames a query's columns to those of its table, so names decide. Position is the last resort, as a
     partitioned table orders its columns differently from the query.
     """
-    values = _unique([each.name for each in plan.written], plan.written)
+    values = _unique((each.name, each) for each in plan.written)
     if not columns:
         return values
     spelling = Spelling(values)
@@ -30,21 +30,17 @@ class Spelling:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = frozenset(names)
-        self._folded: dict[str, str] | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self._exact or self.of(name) in self._exact
 
     def of(self, name: str) -> str:
-        if name in self._exact:
-            return name
-        if self._folded is None:
-            self._folded = _unique([each.casefold() for each in self._exact], self._exact)
-        return self._folded.get(name.casefold(), name)
+        return name if name in self._exact else self._folded.get(name.casefold(), name)
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return _unique((name.casefold(), name) for name in self._exact)
 
 
-def _unique(keys: list[str], values: Iterable[V]) -> dict[str, V]:
-    if len(found := dict(zip(keys, values, strict=True))) == len(keys):
-        return found
-    counts = Counter(keys)
-    return {key: value for key, value in found.items() if counts[key] == 1}
+def _unique(pairs: Iterable[tuple[str, V]]) -> dict[str, V]:
+    return {key: values[0] for key, values in grouped(pairs).items() if len(values) == 1}

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import force_setattr, replace
@@ -13,6 +14,7 @@ from model.plan import algebra as plan
 from model.plan.algebra import Attribute, Call, Expression, Query, Relation
 from model.plan.lineage import Budget
 from model.spark_plan import calls, text
+from model.spark_plan.calls import SUBQUERIES
 from model.spark_plan.nodes import (
     HARMLESS,
     Node,
@@ -30,7 +32,6 @@ from model.spark_plan.nodes import (
 from model.spark_plan.relations import Heading, Output, Rows, Term, grouped, named, scope_of, values
 from model.spark_plan.text import Text
 
-SUBQUERIES = frozenset({"ScalarSubquery", "ListQuery", "Exists", "LateralSubquery"})
 # The optimiser adds these, or not, by the size of the data. They repeat a join and change no result.
 RUNTIME_FILTERS = frozenset({"BloomFilterMightContain", "DynamicPruningExpression", "DynamicPruningSubquery"})
 # For each variable of the function's first lambda, the position of its array. An accumulator has none.
@@ -62,7 +63,16 @@ class Notes(Struct):
     types: dict[str, Node | str | None] = {}
     referred: set[Attribute] = field(default_factory=set)
     computed: list[Attribute] = []
-    has_constants: bool = False
+
+
+class Around(NamedTuple):
+    """What holds for a whole plan, which may lie within another."""
+
+    # The columns that a subquery may borrow from the query around it.
+    outer: Mapping[str, Output] = {}
+    # Whether the listener's inputs cover its leaves.
+    listed: bool = False
+    optimised: bool = True
 
 
 def unknown(name: str, arguments: Iterable[Expression] = ()) -> plan.Unknown:
@@ -73,29 +83,18 @@ class Reader:
     """One operator as its rule sees it. What the rule does not `take` of its `fields` stays in the plan by `rest`."""
 
     def __init__(
-        self,
-        node: Node,
-        children: list[Rows],
-        outer: Mapping[str, Output],
-        subquery: Callable[[Node, Mapping[str, Output]], Rows],
-        notes: Notes,
+        self, node: Node, children: list[Rows], around: Around, subquery: Callable[[Node, Around], Rows], notes: Notes
     ) -> None:
         self.kind, self.fields, self.children = kind_of(node).removesuffix("Exec"), dict(node), children
         self.subqueries: list[Rows] = []
-        self._outer, self._subquery, self._notes = outer, subquery, notes
-        self._scope: dict[str, Output] | None = None
+        self.around, self._subquery, self._notes = around, subquery, notes
+        self.scope = {**around.outer, **scope_of(children)}
         self._definitions: dict[Attribute, Expression] = {}
         # Of the expression that is being read.
         self._plans: dict[int, Rows] = {}
         self._shared: list[Term] = []
         self._arrays: dict[int, list[tuple[str, bool]]] = {}
         self._variables: dict[str, Expression] = {}
-
-    @property
-    def scope(self) -> dict[str, Output]:
-        if self._scope is None:
-            self._scope = {**self._outer, **scope_of(self.children)} if self._outer else scope_of(self.children)
-        return self._scope
 
     def take(self, *keys: str) -> list[Tree]:
         """The trees under any of these keys. Logical and physical operators name them differently."""
@@ -145,11 +144,8 @@ class Reader:
 
     def output(self, tree: Tree) -> Output:
         """An entry of a select list: an alias, or a column that is passed on."""
-        column = (
-            self._referred(tree[0])
-            if len(tree) == 1 and tree[0].keys() <= _USUAL_FIELDS["AttributeReference"]
-            else None
-        )
+        is_passed_on = len(tree) == 1 and tree[0].keys() <= _USUAL_FIELDS["AttributeReference"]
+        column = self._referred(tree[0]) if is_passed_on else None
         if column and column.heading.name == tree[0]["name"]:
             return column
         stated = type_of(tree[1].get("dataType")) if len(tree) > 1 else None
@@ -182,9 +178,9 @@ class Reader:
 
         def read(node: Node, _: object) -> None:
             if kind_of(node) in SUBQUERIES and node.get("plan"):
-                self._plans[id(node)] = rows = self._subquery(node, self.scope)
+                self._plans[id(node)] = rows = self._subquery(node, self.around._replace(outer=self.scope))
                 self._notes.budget.spend(len(self.scope))
-                self._scope = scope_of([rows]) | self.scope
+                self.scope = scope_of([rows]) | self.scope
 
         fold(tree, read, RUNTIME_FILTERS)
 
@@ -205,7 +201,7 @@ class Reader:
     def _embedded(self, tree: Tree) -> Expression:
         if not _PLAN_LEAF.fullmatch(kind_of(tree[-1])):
             return self.term(tree).value
-        self.subqueries.append(rows := self._subquery({"plan": tree}, self.scope))
+        self.subqueries.append(rows := self._subquery({"plan": tree}, self.around._replace(outer=self.scope)))
         return plan.Subquery(rows.everything)
 
     def _term(self, kind: str, node: Node, parts: list[Term]) -> Term:
@@ -215,7 +211,6 @@ class Reader:
             case "OuterReference":
                 return self._reference(node["e"][0])
             case "Literal":
-                self._notes.has_constants = True
                 label = text.literal(node)
                 formula = label if self._notes.with_dates else text.lasting_literal(node, label)
                 return Term(calls.literal(node), formula, label)

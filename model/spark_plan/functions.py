@@ -13,7 +13,7 @@ from model.plan import algebra as plan
 from model.plan.algebra import Call, Query, Relation, Step
 from model.spark_plan import text
 from model.spark_plan.expressions import Reader, unknown
-from model.spark_plan.nodes import Node, id_of, name_of
+from model.spark_plan.nodes import id_of, name_of
 from model.spark_plan.relations import Rows, Term, named, values
 from model.spark_plan.rules import grouped
 
@@ -75,12 +75,6 @@ def read_function(facet: bytes) -> Function:
     return function
 
 
-def call_id(node: Node) -> str | None:
-    """Spark renumbers a function's outputs in a self-join, but never its call."""
-    call = node.get("functionExpr") or node.get("func")
-    return id_of(call[0]["resultId"]) if isinstance(call, list) and call and "resultId" in call[0] else None
-
-
 def applied(read: Reader, function: Function, frames: Sequence[Rows]) -> Rows:
     """The optimiser folds what follows into a small local frame, so a column may be none of the function's own."""
     keys = function.ids if function.sources else [output.name for output in function.outputs]
@@ -88,12 +82,9 @@ def applied(read: Reader, function: Function, frames: Sequence[Rows]) -> Rows:
     everything = tuple(column for frame in frames for column in frame.everything.columns)
     columns = []
     for node, *_ in read.fields["output"]:
-        if output := known.get(id_of(node["exprId"]) if function.sources else name_of(node)):
-            columns.append(read.define(node, _value(function.name, output.name, output.uses, frames)))
-        else:
-            columns.append(
-                read.made(node, plan.Unknown(f"{function.name}\t{name_of(node)}", everything, Reason.OPAQUE))
-            )
+        output = known.get(id_of(node["exprId"]) if function.sources else name_of(node))
+        other = named(plan.Unknown(f"{function.name}\t{name_of(node)}", everything, Reason.OPAQUE), name_of(node))
+        columns.append(read.define(node, _value(function.name, output.name, output.uses, frames) if output else other))
     relations: list[Relation] = [frame.relation for frame in frames]
     rows = grouped(read, reduce(lambda left, right: plan.Join(left, right, "frames"), relations or [plan.OneRow()]))
     choosing = (_value(function.name, "", function.rows, frames).value, plan.marker("rows", *everything))
@@ -107,10 +98,8 @@ def _value(name: str, output: str, uses: Sequence[Input], frames: Sequence[Rows]
     arguments = values(given)
     steps = tuple((Step(use.how, False, use.how == "IDENTITY", name, use.origin),) for use in sure)
     if doubted := values(_argument(use, frames) for use in uses if use.how == "MAYBE"):
-        arguments, steps = (
-            (*arguments, plan.Unknown(name + DOUBTED, doubted, Reason.OPAQUE)),
-            (*steps, (plan.IDENTITY,)),
-        )
+        arguments += (plan.Unknown(name + DOUBTED, doubted, Reason.OPAQUE),)
+        steps += ((plan.IDENTITY,),)
     call = Call(f"{name}\t{output}", arguments, steps, plan.Trait.VOLATILE)
     direct = [term for use, term in zip(sure, given, strict=True) if use.how in plan.DIRECT]
     if len(uses) == 1 and uses[0].how == "IDENTITY":

@@ -28,12 +28,9 @@ def generate(read: Reader, child: Rows) -> Rows:
         consumed = {id_of(each["exprId"]) for each in generator if kind_of(each) == "AttributeReference"}
         kept = [column for column in child.columns if column.heading.id not in consumed]
     element = Call(f"generate {read.fields.pop('outer', False)}", (call.value,), ((),), Trait.SET)
-    made = [
-        read.define(output[0], replace(term, value=plan.passing(f"column {position}", term.value, element)))
-        for position, (output, term) in enumerate(
-            zip(outputs, _generated(generator[0], call, len(outputs)), strict=True)
-        )
-    ]
+    terms = enumerate(_generated(generator[0], call, len(outputs)))
+    generated = (replace(term, value=plan.passing(f"column {place}", term.value, element)) for place, term in terms)
+    made = [read.define(output[0], term) for output, term in zip(outputs, generated, strict=True)]
     rows = read.project(child.relation, kept + made, extends=True)
     rows = replace(rows, columns=(*rows.columns, (Attribute("element"), element)))
     return Rows("generate", rows, (*kept, *made), call.label.sql, child.hidden + child.columns)
@@ -61,10 +58,10 @@ def _generated(generator: Node, call: Term, width: int) -> list[Term]:
     ]
 
 
-def expand(read: Reader, child: Rows, *, optimised: bool) -> Rows:
+def expand(read: Reader, child: Rows) -> Rows:
     outputs = [tree[0] for tree in read.take("output")]
     if not (projections := read.fields.pop("projections", None)):
-        columns = tuple(map(read.define, outputs, _without_projections(outputs, child, optimised)))
+        columns = tuple(map(read.define, outputs, _without_projections(outputs, child, read.around.optimised)))
         copies = plan.Opaque(read.kind, (Query(child.relation, (plan.marker("row", *child.everything.columns),)),))
         return Rows("expand", read.project(copies, columns), columns)
     copied = [[read.term(tree) for tree in projection] for projection in projections]

@@ -67,11 +67,8 @@ def catalog_names(plan: Plan, tables: Sequence[Table]) -> dict[str, Name]:
 
 
 def _keys_of(leaf: Leaf) -> list[str]:
-    return [
-        *leaf.ids,
-        *([catalog_key(leaf.table)] if leaf.table else []),
-        *([] if leaf.listed else map(location_key, leaf.ids)),
-    ]
+    by_name = [catalog_key(leaf.table)] if leaf.table else []
+    return [*leaf.ids, *by_name, *([] if leaf.listed else map(location_key, leaf.ids))]
 
 
 class Naming:
@@ -240,11 +237,9 @@ def is_in_files(table: Table) -> bool:
 
 def _only_mentioned(reported: Sequence[Flow], inputs: dict[Name, Table]) -> dict[Name, Table]:
     """Datasets that the column lineage names although the run's inputs do not, with the columns it names."""
-    columns: dict[Name, set[str]] = defaultdict(set)
-    for flow in reported:
-        if flow.source not in inputs and folder_of(flow.source) not in inputs:
-            columns[flow.source].add(flow.source_column)
-    return {name: Table(name, columns=tuple(sorted(columns[name]))) for name in sorted(columns)}
+    beyond = (flow for flow in reported if flow.source not in inputs and folder_of(flow.source) not in inputs)
+    columns = grouped((flow.source, flow.source_column) for flow in beyond)
+    return {name: Table(name, columns=tuple(sorted(set(columns[name])))) for name in sorted(columns)}
 
 
 def _spellings(parts: tuple[str, ...]) -> frozenset[str]:

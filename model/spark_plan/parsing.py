@@ -11,7 +11,7 @@ from model.errors import InvalidError, TooLargeError
 from model.plan.algebra import KEYS, Query
 from model.plan.lineage import Budget, Tracer, Value
 from model.plan.partitions import limits_of
-from model.spark_plan.expressions import NODE, Notes
+from model.spark_plan.expressions import NODE, Around, Notes
 from model.spark_plan.functions import Functions
 from model.spark_plan.nodes import Node, Tree, kind_of
 from model.spark_plan.relations import Leaf, Outline, Term, grouped
@@ -80,22 +80,17 @@ def parse_plan(facet: dict[str, Any], functions: Functions | None = None, *, wit
 def _parsed(tree: Tree, functions: Functions, with_dates: bool) -> Plan:
     budget = Budget(MOST_STEPS)
     walk, tracer = Walk(functions, Notes(budget, with_dates)), Tracer(budget)
-    root = walk.rows(tree, {}, listed=True, optimised="AsSelect" not in kind_of(tree[0]))
+    root = walk.rows(tree, Around(listed=True, optimised="AsSelect" not in kind_of(tree[0])))
     assert root.outline
     query, notes = root.query, walk.notes
     values, influence = tracer.columns(query), tracer.influence(query.rows)
     budget.spend(NODE * sum([value.size for value in (*values, influence)]))  # Each trace may become a flow.
     places = list(map(str, range(len(values))))
-    read, limits = limits_of(query, places, tracer.operators(query.rows)) if notes.has_constants else ((), ())
-    by_place = grouped((limit.column, limit) for limit in limits) if limits else {}
+    read, limits = limits_of(query, places, tracer.operators(query.rows))
+    by_place = grouped((limit.column, limit) for limit in limits)
     written = (
-        Written(
-            column.heading.name,
-            value,
-            _flattened("", value, column.term, column.term.formula.sql),
-            tuple(by_place.get(place, ())),
-        )
-        for place, column, value in zip(places, root.columns, values, strict=True)
+        Written(it.heading.name, value, _flattened("", value, it.term, it.term.formula.sql), tuple(by_place[place]))
+        for place, it, value in zip(places, root.columns, values, strict=True)
     )
     leaves = [_qualified(leaf, notes.qualifiers) for leaf in walk.leaves.values()]
     budget.spend(len(walk.renumbered) * len(leaves) // 4)

@@ -14,7 +14,7 @@ from model.plan.algebra import Call, Expression, Query, Relation, marker
 from model.spark_plan import text
 from model.spark_plan.calls import one_of
 from model.spark_plan.expressions import Reader, unknown
-from model.spark_plan.nodes import CODE, Node, Tree, constant_of, fields_of, kind_of, unread
+from model.spark_plan.nodes import CODE, Node, Tree, constant_of, fields_of, id_of, kind_of, unread
 from model.spark_plan.relations import Output, Rows, Term, named, scope_of, values
 
 Rule = Callable[..., Rows]
@@ -98,6 +98,15 @@ def wrapping(*harmless: str) -> Rule:
         return children[-1].over("other", children[-1].relation)
 
     return rule
+
+
+def write(read: Reader, *children: Rows) -> Rows:
+    return children[-1].over("write", plan.Opaque(read.name(), (Query(children[-1].relation),), keeps_rows=True))
+
+
+def scan_cache(read: Reader, child: Rows) -> Rows:
+    read.drop("predicates")  # They skip batches, and a filter above repeats them.
+    return Rows("cache", child.relation, tuple(read.scope[id_of(it[0]["exprId"])] for it in read.take("attributes")))
 
 
 def join(read: Reader, left: Rows, right: Rows) -> Rows:
@@ -219,18 +228,22 @@ def intersect_or_except(read: Reader, left: Rows, right: Rows) -> Rows:
 
 def map_rows(read: Reader, *children: Rows) -> Rows:
     """The user's code takes whole rows or groups, and returns whatever it likes."""
-    node = read.fields
-    call = node.get("functionExpr") or node.get("func")
-    call = call if isinstance(call, list) else []
-    function = text.user_function(call[0]) if call else None
+    node, call = read.fields, call_in(read.fields)
+    function = text.user_function(call) if call else None
     made = node.get("output") or node.get("outputAttrs") or node.get("newColumns") or [node["outputObjAttr"]]
     first, *others = (child.query if child.columns else child.everything for child in children)
     queries = (first._replace(rows=grouped(read, first.rows)), *others)
     columns = tuple(read.made(tree[0], plan.NULL) for tree in made)
     # Where its code is known, its name does not count.
-    name = read.name(function if function and CODE not in call[0] else kind_of(node)) + f"\t{read.kind}"
+    name = read.name(function if function and CODE not in call else kind_of(node)) + f"\t{read.kind}"
     rows = plan.Opaque(name, queries, tuple(column.attribute for column in columns), Reason.OPAQUE, written=function)
     return Rows("function", rows, columns, function)
+
+
+def call_in(node: Node) -> Node:
+    """The root of the expression that calls the user's code. Empty where the code is no expression, as in Scala."""
+    call = node.get("functionExpr") or node.get("func")
+    return call[0] if isinstance(call, list) and call else {}
 
 
 def grouped(read: Reader, rows: Relation) -> Relation:

@@ -11,35 +11,28 @@ from msgspec import Raw, Struct
 
 from model.datasets.partitions import Limit, Selection, compared
 from model.errors import InvalidError
+from model.plan import algebra as plan
+from model.spark_plan.calls import each
 from model.spark_plan.nodes import Node, fold, kind_of, name_of, name_parts, type_of
+from model.spark_plan.text import INFIX
 
 # `by mode`: as `partitionOverwriteMode` says. `dynamic`: the partitions that get rows. `matching`: what a condition
 # picks. `by options`: all, unless an option such as Delta's `replaceWhere` says otherwise.
 Replaces = Literal["all", "by mode", "dynamic", "matching", "by options", "nothing", "unknown"]
 
-_ROOTS: dict[str, Replaces] = {
-    "InsertIntoHadoopFsRelationCommand": "by mode",
-    "InsertIntoHiveTable": "dynamic",
-    "OverwritePartitionsDynamic": "dynamic",
-    "DeltaDynamicPartitionOverwriteCommand": "dynamic",
-    "OverwriteByExpression": "matching",
-    "SaveIntoDataSourceCommand": "by options",
-    "ReplaceTableAsSelect": "by options",
-    "AppendData": "nothing",
-    "InsertIntoDataSourceCommand": "all",
-    "InsertIntoDataSourceDirCommand": "all",
-    "InsertIntoHiveDirCommand": "all",
-    "CreateTableAsSelect": "all",
-    "CreateDataSourceTableAsSelectCommand": "all",
-    "CreateHiveTableAsSelectCommand": "all",
-    "OptimizedCreateHiveTableAsSelectCommand": "all",
-}
-_OPERATORS = {
-    **dict.fromkeys(("EqualTo", "EqualNullSafe"), "="),
-    "GreaterThan": ">",
-    "GreaterThanOrEqual": ">=",
-    "LessThan": "<",
-    "LessThanOrEqual": "<=",
+# These change rows in place, so they read the very table that they write.
+ROW_LEVEL_WRITES = ("ReplaceData", "ReplaceIcebergData", "WriteDelta", "WriteIcebergDelta")
+WRITES: dict[str, Replaces] = {
+    **each("by mode", "InsertIntoHadoopFsRelationCommand"),
+    **each("dynamic", "InsertIntoHiveTable OverwritePartitionsDynamic DeltaDynamicPartitionOverwriteCommand"),
+    **each("matching", "OverwriteByExpression"),
+    **each("by options", "SaveIntoDataSourceCommand ReplaceTableAsSelect"),
+    **each("nothing", "AppendData"),
+    **each("all", "InsertIntoDataSourceCommand InsertIntoDataSourceDirCommand InsertIntoHiveDirCommand"),
+    **each("all", "CreateTableAsSelect CreateDataSourceTableAsSelectCommand CreateHiveTableAsSelectCommand"),
+    **each("all", "OptimizedCreateHiveTableAsSelectCommand"),
+    **each("unknown", "WriteToDataSourceV2 WriteToMicroBatchDataSource WriteToMicroBatchDataSourceV1"),
+    **dict.fromkeys(ROW_LEVEL_WRITES, "unknown"),
 }
 _PLAIN_TYPES = ("string", "date", "byte", "short", "integer", "long", "boolean")
 
@@ -65,10 +58,10 @@ def target_of(facet: bytes) -> Target:
 
 
 def _target(root: Node) -> Target:
-    replaces = _ROOTS.get(kind_of(root), "unknown")
+    replaces = WRITES.get(kind_of(root), "unknown")
     if replaces == "matching":
         picked = fold(root["deleteExpr"], _term)
-        if isinstance(picked, _Constant) and picked.text == "true":
+        if isinstance(picked, plan.Literal) and picked.text == "true":
             return Target("by options")
         return Target("matching", condition=picked if isinstance(picked, Selection) else Selection())
     table = root.get("catalogTable") or root.get("table")
@@ -87,36 +80,26 @@ def _target(root: Node) -> Target:
     return Target(replaces if columns else "all", tuple(column.lower() for column in columns))
 
 
-class _Reference(NamedTuple):
-    name: str
-
-
-class _Constant(NamedTuple):
-    text: str
-
-
-_Term = Selection | _Reference | _Constant | None
+_Term = Selection | plan.Attribute | plan.Literal | None
 
 
 def _term(node: Node, parts: list[_Term]) -> _Term:
     """A write's condition must be known exactly, where for a filter a bound is enough. All else is None."""
-    kind, data_type = kind_of(node), type_of(node.get("dataType"))
+    kind, is_plain = kind_of(node), type_of(node.get("dataType")) in _PLAIN_TYPES
+    texts = tuple(part.text for part in parts if isinstance(part, plan.Literal))
     match kind, parts:
         case "AttributeReference", []:
-            return _Reference(node["name"])
-        case "Literal", [] if data_type in _PLAIN_TYPES and node.get("value") is not None:
-            return _Constant(str(node["value"]))
-        case "Cast", [_Constant() as constant] if data_type in _PLAIN_TYPES:
+            return plan.Attribute(node["name"])
+        case "Literal", [] if is_plain and node.get("value") is not None:
+            return plan.Literal(str(node["value"]))
+        case "Cast", [plan.Literal() as constant] if is_plain:
             return constant
-        case "In", [_Reference(name), *listed] if texts := [c.text for c in listed if isinstance(c, _Constant)]:
-            return (
-                Selection(limits=(Limit(name.lower(), tuple(texts)),), exact=True)
-                if len(texts) == len(listed)
-                else None
-            )
+        case "In", [plan.Attribute(name), *listed] if 0 < len(texts) == len(listed):
+            return Selection(limits=(Limit(name.lower(), texts),), exact=True)
         case (("And" | "Or"), _):
             sides = (part if isinstance(part, Selection) else Selection() for part in parts)
             return reduce(Selection.both if kind == "And" else Selection.either, sides)
-        case _, [_Reference(name), _Constant(text)] if limit := compared(name, _OPERATORS.get(kind, ""), text):
-            return Selection(limits=(limit,), exact=True)
+        case _, [plan.Attribute(name), plan.Literal(text)] if kind in INFIX:
+            limit = compared(name, INFIX[kind][0].replace("<=>", "="), text)
+            return Selection(limits=(limit,), exact=True) if limit else None
     return None

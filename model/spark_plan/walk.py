@@ -1,9 +1,6 @@
 """One pass over a plan, from its leaves to its root, that builds the algebra."""
 
-from collections.abc import Mapping
-from functools import partial
 from itertools import islice
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -13,10 +10,11 @@ from model.plan import algebra as plan
 from model.plan.algebra import Attribute, Query, Trait
 from model.spark_plan import functions, generators, merges, rules
 from model.spark_plan.calls import each
-from model.spark_plan.expressions import NODE, Notes, Reader, unknown
+from model.spark_plan.expressions import NODE, Around, Notes, Reader, unknown
 from model.spark_plan.functions import Function, Functions
 from model.spark_plan.nodes import READ, Node, Tree, fields_of, fold, id_of, kind_of, name_of, type_of
 from model.spark_plan.relations import Heading, Leaf, Outline, Output, Rows, Term, scope_of
+from model.spark_plan.targets import ROW_LEVEL_WRITES, WRITES
 from model.spark_plan.text import Text, cut
 
 RULES: dict[str, rules.Rule] = {
@@ -41,6 +39,9 @@ RULES: dict[str, rules.Rule] = {
     **each(rules.serialize, "SerializeFromObject"),
     **each(rules.append_columns, "AppendColumns AppendColumnsWithObject"),
     **each(generators.generate, "Generate BatchEvalPythonUDTF ArrowEvalPythonUDTF"),
+    **each(generators.expand, "Expand"),
+    **each(rules.scan_cache, "InMemoryTableScan"),
+    **dict.fromkeys(WRITES, rules.write),
     **each(merges.merge_rows, "MergeRows"),
     **each(merges.delta_merge, "MergeIntoCommand MergeIntoCommandEdge"),
     **each(merges.delta_update, "UpdateCommand UpdateCommandEdge"),
@@ -65,22 +66,10 @@ LOCAL_ROWS = frozenset({"LocalRelation", "LocalTableScan"})
 CONSTANT_ROWS = LOCAL_ROWS | {"OneRowRelation", "Range", "EmptyRelation"}
 RDDS = frozenset({"LogicalRDD", "ExternalRDD", "RDDScan", "ExternalRDDScan"})
 MAY_BE_FUNCTIONS = RDDS | LOCAL_ROWS | {kind for kind, rule in RULES.items() if rule is rules.map_rows}
-WRITES = frozenset({
-    "InsertIntoHadoopFsRelationCommand", "InsertIntoHiveTable", "InsertIntoDataSourceCommand",
-    "InsertIntoDataSourceDirCommand", "InsertIntoHiveDirCommand", "SaveIntoDataSourceCommand",
-    "CreateDataSourceTableAsSelectCommand", "CreateHiveTableAsSelectCommand",
-    "OptimizedCreateHiveTableAsSelectCommand", "CreateTableAsSelect", "ReplaceTableAsSelect", "AppendData",
-    "OverwriteByExpression", "OverwritePartitionsDynamic", "ReplaceData", "ReplaceIcebergData", "WriteDelta",
-    "WriteIcebergDelta", "WriteToDataSourceV2", "WriteToMicroBatchDataSource", "WriteToMicroBatchDataSourceV1",
-    "DeltaDynamicPartitionOverwriteCommand",
-})  # fmt: skip
-ROW_LEVEL_WRITES = frozenset({"ReplaceData", "ReplaceIcebergData", "WriteDelta", "WriteIcebergDelta"})
 # Columns that a source adds on request. They are in no dataset's schema.
 METADATA = frozenset({"_metadata", "_file", "_pos", "_spec_id", "_partition", "_deleted", "_tmp_metadata_row_index"})
 # Each RDD brings the plans of its sources, and those may have RDDs again.
 MOST_EXPANSIONS = 200
-Scope = Mapping[str, Output]
-_heading_of = attrgetter("heading")
 
 
 class Walk:
@@ -97,47 +86,37 @@ class Walk:
         self.has_unseen_reads = False
         self._common_tables: dict[object, Rows] = {}
 
-    def rows(self, tree: Tree, outer: Scope, *, listed: bool, optimised: bool) -> Rows:
-        """`outer` holds the columns that a subquery may borrow from the query around it."""
-        return fold(tree, lambda node, children: self._visit(node, children, outer, listed, optimised))
+    def rows(self, tree: Tree, around: Around) -> Rows:
+        return fold(tree, lambda node, children: self._visit(node, children, around))
 
-    def _visit(self, node: Node, children: list[Rows], outer: Scope, listed: bool, optimised: bool) -> Rows:
-        read = Reader(node, children, outer, partial(self._subquery, optimised), self.notes)
+    def _visit(self, node: Node, children: list[Rows], around: Around) -> Rows:
+        read = Reader(node, children, around, self._subquery, self.notes)
         if not children:
             trees, is_optimised = _nested_plans(read)
-            children += [self.rows(tree, outer, listed=listed, optimised=optimised and is_optimised) for tree in trees]
-        rows = self._operator(read, listed, optimised)
+            children += [self.rows(it, around._replace(optimised=around.optimised and is_optimised)) for it in trees]
+            read.scope |= scope_of(children)
+        rows = self._operator(read)
         rest, others = read.rest()
         if rest:
             rows.relation = plan.Opaque(read.kind + rest, (Query(rows.relation, others),))
-        if "table" in node or "target" in node:
-            self._note_target(read.kind, node)
+        self._note_target(read.kind, node)
         if read.kind == "CTERelationDef":
             self._common_tables[node["id"]] = rows
-        self.notes.budget.spend(NODE + len(outer) + len(rows.columns) + len(rows.hidden))
-        headings = tuple(map(_heading_of, rows.columns))
+        self.notes.budget.spend(NODE + len(around.outer) + len(rows.columns) + len(rows.hidden))
+        headings = tuple([column.heading for column in rows.columns])
         below = tuple([it.outline for it in read.children + read.subqueries if it.outline])
         rows.outline = Outline(rows.kind, kind_of(node), rows.detail and cut(rows.detail), rows.leaf, headings, below)
         return rows
 
-    def _operator(self, read: Reader, listed: bool, optimised: bool) -> Rows:
+    def _operator(self, read: Reader) -> Rows:
         kind, children = read.kind, read.children
         if kind in MAY_BE_FUNCTIONS and (function := self._function(read)):
             children += [] if children else self._frames(function)
             return functions.applied(read, function, children)
         if kind in READS or kind in SCANS:
-            return self._read(read, listed)
+            return self._read(read)
         if kind in RULES and children:
             return RULES[kind](read, *children)
-        if kind == "Expand":
-            return generators.expand(read, *children, optimised=optimised)
-        if kind in WRITES and children:
-            query = Query(children[-1].relation)
-            return children[-1].over("write", plan.Opaque(read.name(), (query,), keeps_rows=True))
-        if kind == "InMemoryTableScan" and children:
-            read.drop("predicates")  # They skip batches, and a filter above repeats them.
-            cached = [read.scope[id_of(tree[0]["exprId"])] for tree in read.take("attributes")]
-            return Rows("cache", children[0].relation, tuple(cached))
         return self._declared(read, _attributes_of(read.fields))
 
     def _declared(self, read: Reader, outputs: list[Node]) -> Rows:
@@ -157,10 +136,10 @@ class Walk:
             return rules.unexplained(read, "read", "RDD", outputs, Reason.OPAQUE)
         return rules.unexplained(read, "other", kind_of(read.fields), outputs)
 
-    def _subquery(self, optimised: bool, node: Node, outer: Scope) -> Rows:
+    def _subquery(self, node: Node, around: Around) -> Rows:
         """A DataFrame or a view has its ids before the query does. Later ones were given while analysing the query."""
         before = len(self.leaves)
-        result = self.rows(node["plan"], outer, listed=False, optimised=optimised)
+        result = self.rows(node["plan"], around._replace(listed=False))
         if own := node.get("exprId"):
             new = islice(reversed(self.leaves), len(self.leaves) - before)
             self.renumbered.update(key for key in new if int(key.split(":")[-1]) > own["id"])
@@ -169,8 +148,8 @@ class Walk:
     def _function(self, read: Reader) -> Function | None:
         if read.kind in RDDS or read.kind in LOCAL_ROWS:
             ids = [id_of(attribute["exprId"]) for attribute in _attributes_of(read.fields)]
-        else:
-            ids = [call] if (call := functions.call_id(read.fields)) else []
+        else:  # Spark renumbers a function's outputs in a self-join, but never its call.
+            ids = [id_of(call["resultId"])] if "resultId" in (call := rules.call_in(read.fields)) else []
         self.function_ids.update(dict.fromkeys(ids))
         found = next((self._functions[key] for key in ids if key in self._functions), None)
         return found if found and self._expansions < MOST_EXPANSIONS else None
@@ -178,12 +157,9 @@ class Walk:
     def _frames(self, function: Function) -> list[Rows]:
         self._expansions += 1
         self.has_unseen_reads = True
-        return [
-            self.rows(it.plan, {}, listed=False, optimised=True) if it.plan else Rows("other", plan.OneRow())
-            for it in function.sources
-        ]
+        return [self.rows(it.plan, Around()) if it.plan else Rows("other", plan.OneRow()) for it in function.sources]
 
-    def _read(self, read: Reader, listed: bool) -> Rows:
+    def _read(self, read: Reader) -> Rows:
         node = read.fields
         relation = node["relation"][0] if isinstance(node.get("relation"), list) else node
         whole, table, stated = _attributes_of(relation), catalog_name(relation), node.pop(READ, None)
@@ -191,7 +167,7 @@ class Walk:
         kept = [_stored(it) for it in whole or shown if it["name"] not in METADATA]
         ids, names = tuple([it.heading.id for it in kept]), tuple([it.heading.name for it in kept])
         if key := ids[0] if ids else None:
-            listed = listed or (key in self.leaves and self.leaves[key].listed)
+            listed = read.around.listed or (key in self.leaves and self.leaves[key].listed)
             pruned, scanned = read.kind in SCANS and relation is node, self._scanned(read, key, shown)
             self.leaves[key] = Leaf(ids, names, table, pruned, listed, stated=stated, scanned=scanned)
         is_whole = len(kept) == len(shown) and relation is node and "requestedAttributes" not in node
@@ -234,9 +210,9 @@ def _nested_plans(read: Reader) -> tuple[list[Tree], bool]:
         return [tree] if tree else [], not cache.get("logicalPlan")
     if read.kind in ("AdaptiveSparkPlan", "InMemoryTableScan"):
         return read.take("inputPlan", "relation"), True
-    return read.take("query") if read.kind in WRITES else read.take(
-        "source", "target"
-    ) if read.kind in RULES else [], False
+    if read.kind in WRITES:
+        return read.take("query"), False
+    return read.take("source", "target") if read.kind in RULES else [], False
 
 
 def _stored(node: Node) -> Output:

@@ -10,7 +10,7 @@ from model.datasets.names import Name
 from model.plan import algebra as plan
 from model.plan.identity import Identity, Tables
 from model.plan.lineage import Tracer
-from model.spark_plan.walk import WRITES
+from model.spark_plan.targets import WRITES
 
 
 class Reshaped(NamedTuple):
