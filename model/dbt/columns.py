@@ -47,8 +47,9 @@ def without_made_up(select: sql.Statement, stored: Collection[str]) -> sql.State
 
 def without_doubted(select: sql.Statement, hints: Hints) -> sql.Statement:
     """Leaves out the columns that a `*` has only from the YAML, and that readers do without."""
-    doubted = set(select.columns).difference(hints.likely(select.columns))
-    for flow in select.flows if doubted else ():
+    if not (doubted := set(select.columns).difference(hints.likely(select.columns))):
+        return select
+    for flow in select.flows:
         if flow.column != flow.source_column or _named_of(flow.source, select, flow.column):
             doubted.discard(flow.column)
     doubted &= {flow.column for flow in select.flows if flow.source in _starred(select, flow.source_column)}

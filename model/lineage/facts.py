@@ -62,7 +62,8 @@ def _overtakes(facts: Facts, topic: str, was: Fact) -> bool:
         return rival is not None and rival.rank >= was.rank
     if kind not in ("schema", "tags"):
         return False
-    return any(fact.rank >= was.rank for other, fact in facts.items() if other.startswith(kind) and other != topic)
+    others = (fact for other, fact in facts.items() if other.startswith(kind) and other != topic)
+    return any(fact.rank >= was.rank and (kind == "schema" or fact.value != was.value) for fact in others)
 
 
 def about_job(facets: Facets) -> Statements:

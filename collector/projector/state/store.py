@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 import msgspec
+import zstandard
 
 from collector.journal.format import packed_run, unpacked_run
 from model.times import FOREVER
@@ -160,7 +161,7 @@ class ProjectorState:
         if not self.has_stale():
             self.complete = self.position
         self.execute("DELETE FROM outbox WHERE step <= ?", (applied,))
-        self.execute("INSERT INTO outbox VALUES (?, ?)", (self.step, rows))
+        self.execute("INSERT INTO outbox VALUES (?, ?)", (self.step, zstandard.compress(rows, 1)))
         about = {"step": self.step, "position": self.position, "complete": self.complete}
         self.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", about.items())
         self.db.commit()
@@ -212,7 +213,8 @@ class ProjectorState:
         return step == self.step or self.one("SELECT 1 FROM outbox WHERE step = ?", step + 1) is not None
 
     def steps_after(self, step: int) -> list[tuple[int, bytes]]:
-        return self.execute("SELECT * FROM outbox WHERE step > ? ORDER BY step", (step,)).fetchall()
+        stored = self.execute("SELECT * FROM outbox WHERE step > ? ORDER BY step", (step,))
+        return [(number, zstandard.decompress(rows)) for number, rows in stored]
 
     def set_aside(self, identifier: str, reason: str) -> None:
         self.execute("INSERT OR REPLACE INTO set_aside VALUES (?, ?)", (identifier, reason[:500]))
