@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from model.datasets.mapping import Flow
 from model.plan import algebra as plan
-from model.plan.identity import Identity
+from model.plan.identity import Form, Identity
 from model.plan.terms import Term, parts
 
 LONGEST_TEXT = 300
@@ -16,12 +16,12 @@ class Side:
 
     def __init__(self, rows: plan.Relation, value: Callable[[str], plan.Expression | None], identity: Identity) -> None:
         self.rows, self.value, self.identity = rows, value, identity
-        self._identities: dict[tuple[str, ...], Term] = {}
+        self._identities: dict[tuple[str, ...], Form] = {}
 
     def _query(self, names: Sequence[str]) -> plan.Query:
         return plan.Query(self.rows, tuple(self.value(name) or plan.NULL for name in names))
 
-    def of(self, names: Sequence[str]) -> Term:
+    def of(self, names: Sequence[str]) -> Form:
         if (key := tuple(names)) not in self._identities:
             self._identities[key] = self.identity.of(self._query(names))
         return self._identities[key]

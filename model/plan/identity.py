@@ -6,7 +6,7 @@ a set of sources and conditions with a term for every attribute. `scalars` and `
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ from model.plan import scalars
 from model.plan.algebra import Attribute, Expression, Query, Relation, Trait
 from model.plan.groups import by_branch
 from model.plan.places import SOURCES, choice_of, defined, rows_of, substituted
-from model.plan.rewrites import EMPTY, closed, exists, is_empty
+from model.plan.rewrites import closed, exists, is_empty, rewritten
 from model.plan.scalars import FALSE, NULL, OPERATORS, TRUE, call, common_type, condition, family, number
-from model.plan.terms import Term, parts, replaced, uses_only, variables
+from model.plan.terms import Term, bound, parts, replaced, uses_only, variables
 
 # Copying is what lets a CTE equal its inlined text, and a join go into a union. It could double at each step.
 # Up to the first size a CTE is always copied, and larger ones are until they add up to the second.
@@ -66,6 +66,25 @@ class Tables(NamedTuple):
     sums_grow: bool = True
 
 
+class Form:
+    """A query after all rewrites. To name its variables by their roles costs much, so it waits until that decides."""
+
+    def __init__(self, query: Term) -> None:
+        self._query = FALSE if FALSE in query.inputs[0].inputs else query  # All that have no rows are one.
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Form) or self._query.shape != other._query.shape:
+            return False
+        return self._query == other._query or self._named == other._named
+
+    def __hash__(self) -> int:
+        return self._query.shape
+
+    @cached_property
+    def _named(self) -> Term:
+        return bound(self._query, variables([self._query]))
+
+
 class Identity:
     def __init__(self, tables: Tables = Tables(), ignores: Callable[[Expression], bool] = lambda _: False) -> None:  # noqa: B008
         """A condition of a filter is left out if `ignores` says so."""
@@ -84,10 +103,9 @@ class Identity:
         self._parameters: dict[Term, Attribute] = {}
         self._parameter_of: dict[Attribute, Term] = {}
 
-    def of(self, query: Query) -> Term:
-        self._evaluate(query.rows)
-        found = self._closed(self._selected(query, self._branches[query.rows]), len(query.columns))
-        return EMPTY if is_empty(found) else found
+    def of(self, query: Query) -> Form:
+        rows, *columns = self.as_written(query)
+        return Form(rewritten(rows_of(rows.inputs), columns))
 
     def as_written(self, query: Query) -> Sequence[Term]:
         """Its rows and its columns before they are rewritten. If they equal another's, so does its identity."""
@@ -323,8 +341,7 @@ class Identity:
 
             return Branch((self._noted(source, node),), after(below), below.grouped)
         name, queries = (node.name, node.queries) if isinstance(node, plan.Opaque) else ("", (node.seed, node.step))
-        selected = ((self._selected(query, self._take(query.rows)), len(query.columns)) for query in queries)
-        table = self._table(name, [self._closed(*each, is_sorted=True) for each in selected], node.columns or ())
+        table = self._table(name, [self._closed(query) for query in queries], node.columns or ())
         self._noted(table.parts[0], node)
         return table
 
@@ -334,10 +351,11 @@ class Identity:
         found = self._terms(branches, query.columns)
         return [Branch(b.parts, {**dict(zip(names, terms, strict=True)), _ORDER: b.order}) for b, terms in found]
 
-    def _closed(self, branches: list[Branch], width: int, *, is_sorted: bool = False) -> Term:
-        whole = self._single(branches)
-        columns = [whole.columns[each] for each in _places(width)]
-        return closed(rows_of(whole.parts), [*columns, whole.order] if is_sorted else columns, whole.own)
+    def _closed(self, query: Query) -> Term:
+        """With the order of its rows."""
+        whole = self._single(self._selected(query, self._take(query.rows)))
+        columns = [whole.columns[each] for each in _places(len(query.columns))]
+        return closed(rows_of(whole.parts), [*columns, whole.order], whole.own)
 
     def _terms(
         self,
@@ -347,9 +365,7 @@ class Identity:
     ) -> list[tuple[Branch, list[Term]]]:
         """For each branch, the expressions of one operator. Those that give sets add a source to it."""
         nodes = list(plan.bottom_up(expressions, _evaluated_with))
-        traits = Trait.NONE
-        for node in nodes:
-            traits |= node.traits if isinstance(node, plan.Call) else Trait.NONE
+        traits = {trait for node in nodes if isinstance(node, plan.Call) for trait in node.traits}
         found = []
         for branch in self._whole(branches, nodes) if Trait.WINDOW in traits else branches:
             row, sets = self._variable("generate") if Trait.SET in traits else TRUE, set[Term]()

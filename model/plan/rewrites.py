@@ -24,19 +24,22 @@ from model.plan.places import (
 from model.plan.scalars import FALSE, ONE, TRUE, call, family, is_constant
 from model.plan.terms import Term, bound, parts, uses_only
 
-EMPTY = Term("rows", [FALSE])
 # How many conditions are carried over to the other side of a join.
 MOST_KNOWN = 48
 
 
 def closed(rows: Term, columns: Sequence[Term], own: frozenset[Term], *, is_set: bool = False) -> Term:
     """The canonical term for the values of these columns in these rows. It binds the `own` variables."""
+    return bound(rewritten(rows, columns, is_set=is_set), own)
+
+
+def rewritten(rows: Term, columns: Sequence[Term], *, is_set: bool = False) -> Term:
     query = [rows, *columns]
     while changes := _next_changes(Place(query[0], query[1:], is_set)):
         deadline.check()
         query = substituted(query, {old: rows_of(new.parts) for old, new in changes.items()})
         query = substituted(query, {old: value for new in changes.values() for old, value in new.values.items()})
-    return bound(Term("query", query), own)
+    return Term("query", query)
 
 
 def is_empty(query: Term) -> bool:
