@@ -8,9 +8,11 @@ import re
 from functools import lru_cache
 from typing import Any, LiteralString
 
+import msgspec
+import zstandard
 from msgspec import Struct
 
-from model.datasets.mapping import Field
+from model.datasets.mapping import Field, Mapping
 from model.datasets.names import Name, key_of
 
 # Raise this whenever the same events would give another graph. An older graph is then rebuilt from the journal.
@@ -106,6 +108,23 @@ class JobSummary(Struct):
     def kind(self) -> str:
         """As a source of readers."""
         return (self.integration or "other").lower()
+
+
+_read_mapping = msgspec.json.Decoder(Mapping).decode
+
+
+def mapping_body(mapping: Mapping) -> bytes:
+    """Every flow spells out its source, so compression leaves about a tenth."""
+    return zstandard.compress(msgspec.json.encode(mapping), 1)
+
+
+def mapping_in(body: bytes) -> Mapping:
+    return _read_mapping(zstandard.decompress(body))
+
+
+def short_kind(kind: int) -> int:
+    """Neo4j keeps a number of 35 bits in half the room. That is plenty to tell apart the writes of one dataset."""
+    return kind % 2**35
 
 
 def indexable(text: str) -> str:

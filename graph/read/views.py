@@ -8,7 +8,7 @@ import msgspec
 from graph.database import Database, TornReadError
 from graph.read.catalog import Catalog, read_job_summary, read_summary
 from graph.read.many_children import FAMILY, WITH_MANY_CHILDREN, over_family
-from graph.schema import SpanBody, column_key
+from graph.schema import SpanBody, column_key, mapping_in
 from model.cache import Memo
 from model.datasets.mapping import Mapping
 from model.datasets.names import Name, Node, name_key
@@ -19,11 +19,10 @@ from model.output.answers import named
 Written = list[tuple[DatasetSummary, list[Standing]]]
 
 _read_span = msgspec.json.Decoder(SpanBody).decode
-_read_mapping = msgspec.json.Decoder(Mapping).decode
 
 _MAPPINGS = "UNWIND $keys AS key MATCH (m:Mapping {key: key}) RETURN collect([key, m.body])"
 _MAPPINGS_AROUND = """
-    MATCH (:Dataset {key: $key})-[:SOURCE_OF|MAPS_TO]-(m:Mapping) WHERE m.body CONTAINS $text
+    MATCH (:Dataset {key: $key})-[:SOURCE_OF|MAPS_TO]-(m:Mapping) WHERE $column IN m.columns
     RETURN collect(DISTINCT m.key)"""
 _EVER_MADE_FROM = """
     UNWIND $keys AS key MATCH (:Dataset {key: key})-[:SOURCE_OF]->(m)-[:STOOD]->(s)
@@ -115,13 +114,13 @@ class Views:
         known = {key: self._mappings.get(key) for key in keys}
         if missing := [key for key, mapping in known.items() if not mapping]:
             for key, body in self.database.rows(_MAPPINGS, keys=missing):
-                mapping = _read_mapping(body)
+                mapping = mapping_in(body)
                 known[key] = self._mappings.put(key, Indexed(mapping), 10 + len(mapping.flows) + len(mapping.schema))
         return {key: mapping for key, mapping in known.items() if mapping}
 
     def columns_ever(self, dataset: Name, like: str) -> set[str]:
         """Of the columns that any mapping gives a dataset, at least those spelled as `like` is."""
-        keys = self.database.rows(_MAPPINGS_AROUND, key=name_key(dataset), text=msgspec.json.encode(like).decode())
+        keys = self.database.rows(_MAPPINGS_AROUND, key=name_key(dataset), column=like)
         columns: set[str] = set()
         for mapping in (indexed.mapping for indexed in self.mappings(keys).values()):
             columns.update(flow.source_column for flow in mapping.flows if flow.source == dataset)

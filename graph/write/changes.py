@@ -5,7 +5,17 @@ from typing import Any, Literal
 
 import msgspec
 
-from graph.schema import Described, Details, JobSummary, SchemaBody, SpanBody, column_key, indexable
+from graph.schema import (
+    Described,
+    Details,
+    JobSummary,
+    SchemaBody,
+    SpanBody,
+    column_key,
+    indexable,
+    mapping_body,
+    short_kind,
+)
 from graph.write.statements import STATEMENTS
 from graph.write.uses import exposure_row, use_rows
 from model.datasets.mapping import Mapping
@@ -188,10 +198,12 @@ class Changes:
         """Its `own` transforms are new, and the `shared` ones are there already."""
         flows, names = mapping.flows, {mapping.target, *(flow.source for flow in mapping.flows)}
         spellings = {name: (name_key(name), summary(name).spelling) for name in names}
+        linked = {column for flow in flows for column in (flow.source_column, flow.column)}
         properties = {
             "key": key,
             "name": indexable(mapping.target.name),
-            "body": _json(mapping),
+            "body": mapping_body(mapping),
+            "columns": sorted({*(field.name for field in mapping.schema), *(c for c in linked if c is not None)}),
             # Lists that pair up by position, so that one run's column lineage can also be read as a table.
             "sources": [f"{flow.source.name}.{flow.source_column}" for flow in flows],
             "targets": ["*" if flow.column is None else flow.column for flow in flows],
@@ -214,8 +226,8 @@ class Changes:
         self.rows["remove transforms"] += transforms
 
     def span(self, key: int, span: Span, job: Name | None, *, new: bool) -> None:
-        last = span.last
-        body = _json(SpanBody(last.order, job, last.declared, last.status == "pending", last.mapping, last.kind))
+        last, kind = span.last, short_kind(span.last.kind)
+        body = _json(SpanBody(last.order, job, last.declared, last.status == "pending", last.mapping, kind))
         if new:
             statement = "current spans" if span.until == FOREVER else "past spans"
             self.rows[statement].append(
@@ -331,7 +343,7 @@ def _write_properties(write: Write) -> dict[str, Any]:
         dataset=None if write.part_of else write.dataset,
         effect=write.effect,
         mapping=write.mapping,
-        kind=write.kind,
+        kind=short_kind(write.kind),
         rows=write.rows,
         bytes=write.size,
         counted=write.counted and write.rows is None,

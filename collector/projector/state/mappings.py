@@ -3,15 +3,12 @@
 from collections import Counter
 from typing import NamedTuple
 
-import msgspec
-
 from collector.projector.state.store import ProjectorState
+from graph.schema import mapping_body, mapping_in
 from model.cache import Memo
 from model.datasets.mapping import Mapping
 from model.lineage.transforms import Transform, transforms
 from model.lineage.views import Indexed
-
-_read_mapping = msgspec.json.Decoder(Mapping).decode
 
 
 class Turnover(NamedTuple):
@@ -34,7 +31,7 @@ class Mappings:
     def __getitem__(self, key: int) -> Indexed:
         if indexed := self._cached.get(key):
             return indexed
-        return self._remember(key, _read_mapping(self._state.one("SELECT body FROM mappings WHERE key = ?", key)))
+        return self._remember(key, mapping_in(self._state.one("SELECT body FROM mappings WHERE key = ?", key)))
 
     def use(self, key: int, mapping: Mapping) -> None:
         self._uses[key] += 1
@@ -51,9 +48,7 @@ class Mappings:
         turnover = []
         for change, key in sorted(changes, reverse=True):
             if change > 0:
-                self._state.execute(
-                    "INSERT INTO mappings VALUES (?, ?)", (key, msgspec.json.encode(self._offered[key]))
-                )
+                self._state.execute("INSERT INTO mappings VALUES (?, ?)", (key, mapping_body(self._offered[key])))
                 self._remember(key, self._offered[key])
             parts = transforms(mapping := self[key].mapping)
             turned = self._state.count_each(parts, change)
