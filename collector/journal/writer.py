@@ -33,23 +33,23 @@ class JournalWriter:
 
     def __init__(self, file: Path) -> None:
         self._db = format.connect(file)
-        self._compress = zstandard.ZstdCompressor(3, dict_data=format.phrases(self._db), write_dict_id=False).compress
+        self._compress = zstandard.ZstdCompressor(5, dict_data=format.phrases(self._db), write_dict_id=False).compress
         self._piece_ids: Memo[bytes, int] = Memo(50_000)
         self._disk = ThreadPoolExecutor(1, "journal")
         self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
         self._added = 0
         self.failure: str | None = None
-        self.events = self.last = 0
-        self._read_totals()
+        self.events, self.last = self._totals()
         redacted = format.redacted_range(self._db)
         self._redacted_after = redacted.start - 1 if self.last in redacted else self.last
 
-    def _read_totals(self) -> None:
-        [(self.events, self.last)] = self._db.execute(
+    def _totals(self) -> tuple[int, int]:
+        [(events, last)] = self._db.execute(
             """SELECT (SELECT value FROM about WHERE name = 'events'),
                       coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0)"""
         )
+        return events, last
 
     async def close(self) -> None:
         if self._flushing:
@@ -160,12 +160,12 @@ class JournalWriter:
             if self._added:
                 self._db.execute("UPDATE about SET value = value + ? WHERE name = 'events'", (self._added,))
             format.note_redacted(self._db, self._redacted_after)
+            totals = self._totals()
             await asyncio.get_running_loop().run_in_executor(self._disk, self._db.commit)
         except sqlite3.Error:
             self._db.rollback()
             raise
-        self._read_totals()
-        self.failure = None
+        (self.events, self.last), self.failure = totals, None
         return results
 
     def _insert(self, events: Sequence[Packed]) -> list[bool]:
