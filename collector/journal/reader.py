@@ -41,6 +41,11 @@ class Entry(NamedTuple):
     def body(self) -> bytes:
         return filled(self.frame, self.sections)
 
+    @property
+    def job_section(self) -> bytes:
+        """Empty if it has none."""
+        return b"" if (place := _place_of_job(self.frame)) is None else self.sections[place]
+
     def event(self) -> Event:
         if self.damage:
             raise ValueError(f"the journal's row {self.seq} is damaged: {self.damage}")
@@ -72,6 +77,10 @@ def _place(identifier: str) -> tuple[int, bytes] | None:
     except ValueError:
         return None
     return (int.from_bytes(raw[:8], signed=True), raw[8:]) if len(raw) == 8 + DIGEST_BYTES else None
+
+
+def _place_of_job(frame: bytes) -> int | None:
+    return frame.count(HOLE, 0, end) if (end := frame.find(b'"job":' + HOLE)) > 0 else None
 
 
 class JournalReader:
@@ -234,8 +243,8 @@ class JournalReader:
         try:
             frame = self._decompress(row[6])
             frame = redacted_again(frame) if is_old and may_hold_secret(frame) else frame
-            if only_job and (end := frame.find(b'"job":' + HOLE)) > 0:
-                pieces, place = _decode_ids(row[7]), frame.count(HOLE, 0, end)
+            if only_job and (place := _place_of_job(frame)) is not None:
+                pieces = _decode_ids(row[7])
                 job = self._piece(pieces[place], self._sections, is_old)
                 return Entry(*row[:6], frame, [job if at == place else b"null" for at in range(len(pieces))])
             return Entry(*row[:6], frame, self._fillings(row[7], self._sections, is_old))

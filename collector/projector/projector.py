@@ -97,11 +97,9 @@ def _within_sql_budget(entries: list[Entry]) -> list[Entry]:
     """SQL that is sent again is not analysed again."""
     seen, spent = set[bytes](), 0
     for count, entry in enumerate(entries, 1):
-        for section in entry.sections:
-            # The lists of datasets are most of an event, and hold no job's SQL.
-            if section.startswith(b"{") and b'"sql":' in section and section not in seen:
-                seen.add(section)
-                spent += len(section)
+        if b'"sql":' in (job := entry.job_section) and job not in seen:
+            seen.add(job)
+            spent += len(job)
         if spent > BATCH_SQL_BYTES:
             return entries[:count]
     return entries

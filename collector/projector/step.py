@@ -179,6 +179,7 @@ class Step:
             self._state.store_dependencies()
             for table in ("dependencies", "claims"):
                 self._state.execute(f"DELETE FROM {table} WHERE run NOT IN (SELECT run FROM runs)")
+            self._state.execute("DELETE FROM write_patterns WHERE key NOT IN (SELECT pattern FROM writes)")
         self._descriptions.datasets.save()
         self._descriptions.jobs.save()
         self._tree.forget()

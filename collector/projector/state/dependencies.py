@@ -128,14 +128,16 @@ class Dependencies:
     def _leave_clues(self, record: RunRecord, clues: dict[str, Clue]) -> None:
         if not (clues or record.clues):
             return
-        given = tuple(sorted((key_of(self._application, leaf), pack(clue)) for leaf, clue in clues.items()))
-        if record.clues == (given := given if self._application else ()):
+        told = ((key_of(self._application, leaf), pack(clue)) for leaf, clue in clues.items() if self._application)
+        given = sorted((leaf, key_of(clue), clue) for leaf, clue in told)
+        old, record.clues = record.clues, tuple((leaf, key) for leaf, key, _ in given)
+        if old == record.clues:
             return
-        before = {leaf: agreed_clue(self._state.db, leaf) for leaf, _ in (*record.clues, *given)}
-        count = "INSERT INTO clues VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET uses = uses + ?3"
-        self._state.executemany(count, [*((*clue, -1) for clue in record.clues), *((*clue, 1) for clue in given)])
-        self._state.executemany("DELETE FROM clues WHERE leaf = ? AND record = ? AND uses = 0", record.clues)
-        record.clues = given
+        before = {leaf: agreed_clue(self._state.db, leaf) for leaf, _ in (*old, *record.clues)}
+        self._state.executemany("UPDATE clues SET uses = uses - 1 WHERE leaf = ? AND key = ?", old)
+        count = "INSERT INTO clues VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET uses = uses + 1"
+        self._state.executemany(count, given)
+        self._state.executemany("DELETE FROM clues WHERE leaf = ? AND key = ? AND uses = 0", old)
         self._state.disturb(leaf for leaf, table in before.items() if table != agreed_clue(self._state.db, leaf))
 
 

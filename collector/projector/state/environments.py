@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
-from collector.journal.format import packed_run
 from collector.projector.state.descriptions import Descriptions
 from collector.projector.state.identities import Identities
 from collector.projector.state.run_tree import RunTree
-from collector.projector.state.store import ProjectorState, pack
+from collector.projector.state.store import ProjectorState
 from model.datasets.conventions import wildcard
 from model.datasets.names import key_of
 from model.events.edits import Edit, in_force
@@ -16,7 +13,6 @@ from model.runs.activity import Activity
 from model.runs.environments import Surroundings, environment_of, surroundings_of
 from model.runs.run import Run
 
-_read = msgspec.msgpack.Decoder(Surroundings).decode
 _PLAIN = Surroundings()
 
 
@@ -52,21 +48,14 @@ class Environments:
     def surroundings(self, run: Run, parent: str | None) -> Surroundings:
         if parent:
             self._state.depend(run.id, [_topic(parent)])
-        found = surroundings_of(run, self._passed_down(parent) if parent else _PLAIN, self._edits)
-        if found != _PLAIN or self._tree.record(run.id).shown:
-            self.pass_down(run.id, found)
+        above = self._tree.record(parent).surroundings if parent else _PLAIN
+        self.pass_down(run.id, found := surroundings_of(run, above, self._edits))
         return found
 
     def pass_down(self, run: str, surroundings: Surroundings = _PLAIN) -> None:
-        if surroundings != self._passed_down(run):
-            self._state.execute("DELETE FROM surroundings WHERE run = ?", (packed_run(run),))
-            if surroundings != _PLAIN:
-                self._state.execute("INSERT INTO surroundings VALUES (?, ?)", (packed_run(run), pack(surroundings)))
-            self._state.disturb([_topic(run)])
-
-    def _passed_down(self, run: str) -> Surroundings:
-        stored = self._state.one("SELECT record FROM surroundings WHERE run = ?", packed_run(run))
-        return _read(stored) if stored else _PLAIN
+        if surroundings != (record := self._tree.record(run)).surroundings:
+            record.surroundings = surroundings
+            self._state.disturb([_topic(run)] if record.has_children else [])
 
     def of(self, run: Run, surroundings: Surroundings, activity: Activity) -> str | None:
         if not (self._edits or surroundings.tag):

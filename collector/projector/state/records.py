@@ -5,12 +5,14 @@ from typing import Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from collector.projector.state.store import ProjectorState, pack
 from model.cache import Memo
 from model.datasets.names import Name, name_key
 from model.events.event import Rank
 from model.lineage.facts import Facts
+from model.runs.environments import Surroundings
 
 
 class DatasetRecord(Struct, array_like=True):
@@ -47,8 +49,8 @@ class JobRecord(Struct, array_like=True):
     annotated: int = 0
 
 
-class RunRecord(Struct, array_like=True, omit_defaults=True):
-    """What most runs have comes first, since only the defaults at its end take no room."""
+class RunRecord(Struct, array_like=True):
+    """What most runs have comes first, since the defaults at its end are not stored."""
 
     shown: int = 0
     ended: int | None = None
@@ -63,7 +65,8 @@ class RunRecord(Struct, array_like=True, omit_defaults=True):
     children: int = 0  # how many have ever had it as their parent
     ids: int = 0
     sighting: bytes = b""
-    clues: tuple[tuple[int, bytes], ...] = ()
+    surroundings: Surroundings = Surroundings()  # what it passes down to its children
+    clues: tuple[tuple[int, int], ...] = ()  # leaf and key of each
     # Failed runs and failed tests: its own, and those of its descendants.
     failures: tuple[int, int] = (0, 0)
     failures_below: tuple[int, int] = (0, 0)
@@ -79,7 +82,14 @@ class RunRecord(Struct, array_like=True, omit_defaults=True):
     read_schemas: bool = False  # it has rows in `schemas_read`
     limited: bool = False  # its latest event came from a limited token
 
+    def packed(self) -> bytes:
+        values = [*astuple(self)]
+        while values and values[-1] == _DEFAULTS[len(values) - 1]:
+            values.pop()
+        return pack(values)
 
+
+_DEFAULTS = astuple(RunRecord())
 read_run_record = msgspec.msgpack.Decoder(RunRecord).decode
 R = TypeVar("R", DatasetRecord, JobRecord)
 

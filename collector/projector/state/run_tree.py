@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from collector.journal.format import packed_run, unpacked_run
 from collector.projector.state.records import JobRecord, Records, RunRecord, read_run_record
-from collector.projector.state.store import ProjectorState, pack
+from collector.projector.state.store import ProjectorState
 from model.datasets.conventions import Conventions, within
 from model.datasets.names import Name, key_of, name_key
 from model.events.event import Rank
@@ -43,12 +43,12 @@ class RunTree:
 
     def save(self, run: str, *, is_open: bool = False, last_heard: int = 0) -> None:
         record = self.record(run)
-        row = (packed_run(run), record.parent if is_open else None, last_heard // SECOND, pack(record))
+        row = (packed_run(run), record.parent if is_open else None, last_heard // SECOND, record.packed())
         self._state.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", row)
 
     def amend(self, run: str) -> None:
         """Saves a change to a run that is not among the step's own."""
-        self._state.execute("UPDATE runs SET record = ? WHERE run = ?", (pack(self.record(run)), packed_run(run)))
+        self._state.execute("UPDATE runs SET record = ? WHERE run = ?", (self.record(run).packed(), packed_run(run)))
 
     def remove(self, run: str) -> None:
         self.count_failures(run, (0, 0), linked=False)

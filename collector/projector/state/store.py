@@ -38,9 +38,10 @@ _TABLES = f"""
     CREATE INDEX open_runs ON runs (open_under) WHERE open_under IS NOT NULL;
     -- The strongest claim of children on the id of a parent that no sender without limits had reported.
     CREATE TABLE claims (run PRIMARY KEY, standing INTEGER, seq INTEGER, namespace TEXT) WITHOUT ROWID;
-    -- Each dataset's writes in order of time.
+    -- Each dataset's writes in order of time, and by content what they have in common with those of other runs.
+    CREATE TABLE write_patterns (key INTEGER PRIMARY KEY, body BLOB);
     CREATE TABLE writes (
-        dataset INTEGER, effect INTEGER, run, place INTEGER, creates_under, record BLOB,
+        dataset INTEGER, effect INTEGER, run, place INTEGER, creates_under, pattern INTEGER, own BLOB,
         PRIMARY KEY (dataset, effect, run, place)
     ) WITHOUT ROWID;
     CREATE INDEX creates ON writes (dataset, creates_under, effect) WHERE creates_under IS NOT NULL;
@@ -63,7 +64,7 @@ _TABLES = f"""
     -- What a run's meaning rests on: the datasets that it names, and the schemas and clues that it asked for.
     CREATE TABLE dependencies (topic INTEGER, run, PRIMARY KEY (topic, run)) WITHOUT ROWID;
     -- What one run of an application found out for the others.
-    CREATE TABLE clues (leaf INTEGER, record BLOB, uses INTEGER, PRIMARY KEY (leaf, record)) WITHOUT ROWID;
+    CREATE TABLE clues (leaf INTEGER, key INTEGER, record BLOB, uses INTEGER, PRIMARY KEY (leaf, key)) WITHOUT ROWID;
     -- The micro-batches and stagings of each application with their inputs, and its writes that have none.
     CREATE TABLE batches (parent, kind INTEGER, started INTEGER, run, ended INTEGER, inputs BLOB,
         PRIMARY KEY (parent, kind, started, run)) WITHOUT ROWID;
@@ -95,8 +96,6 @@ _TABLES = f"""
     CREATE INDEX standings_ended_by ON standings (code, ended_by) WHERE ended_by IS NOT NULL;
     CREATE INDEX standings_of_code ON standings (code, status, round);
     CREATE TABLE uses_shown (key INTEGER PRIMARY KEY, shown INTEGER);
-    -- What runs pass down to their children, if anything.
-    CREATE TABLE surroundings (run PRIMARY KEY, record BLOB) WITHOUT ROWID;
     -- Runs to interpret again. Their times are filled in when the first is taken.
     CREATE TABLE stale (run PRIMARY KEY, second INTEGER) WITHOUT ROWID;
     CREATE INDEX stale_in_order ON stale (second);

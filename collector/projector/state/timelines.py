@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -19,25 +20,55 @@ from model.times import FOREVER
 
 _read_write = msgspec.msgpack.Decoder(Write).decode
 _read_span = msgspec.msgpack.Decoder(Span).decode
+_WRITES = "SELECT dataset, effect, run, (SELECT body FROM write_patterns WHERE key = pattern), own FROM writes"
 
 
-def _write(dataset: int, effect: int, run: bytes, record: bytes) -> Write:
-    write = _read_write(record)
+class _Own(msgspec.Struct, array_like=True):
+    """What differs from one run of a job to the next. The times count from the write's effect, which is shorter."""
+
+    started: int
+    ended: int | None
+    parent: bytes | None
+    rows: int | None
+    size: int | None
+    version: str | None
+    partitions: tuple[str, ...]
+    part_of: str | None
+
+
+_read_own = msgspec.msgpack.Decoder(_Own).decode
+_BLANKS: dict[str, Any] = dict.fromkeys(("ended", "parent", "rows", "size", "version", "part_of"))
+_BLANKS |= {"dataset": 0, "effect": 0, "run": "", "started": 0, "partitions": ()}
+
+
+def _parts(write: Write) -> tuple[bytes, bytes]:
+    """Its pattern, and what is its own."""
+    started, ended = write.started - write.effect, None if write.ended is None else write.ended - write.effect
+    parent = packed_run(write.parent) if write.parent else None
+    own = _Own(started, ended, parent, write.rows, write.size, write.version, write.partitions, write.part_of)
+    return pack(replace(write, **_BLANKS)), pack(own)
+
+
+def _write(dataset: int, effect: int, run: bytes, pattern: bytes, stored: bytes) -> Write:
+    write, own = _read_write(pattern), _read_own(stored)
     write.dataset, write.effect, write.run = dataset, effect, unpacked_run(run)
+    write.started, write.ended = effect + own.started, None if own.ended is None else effect + own.ended
+    write.parent, write.part_of = unpacked_run(own.parent) if own.parent else None, own.part_of
+    write.rows, write.size, write.version, write.partitions = own.rows, own.size, own.version, own.partitions
     return write
 
 
 def writes_from(db: sqlite3.Connection, dataset: int, moment: int) -> Iterator[Write]:
-    query = "SELECT dataset, effect, run, record FROM writes WHERE dataset = ? AND effect >= ? ORDER BY effect"
+    query = f"{_WRITES} WHERE dataset = ? AND effect >= ? ORDER BY effect"
     return _in_order(db.execute(query, (dataset, moment)), backwards=False)
 
 
 def _writes_before(db: sqlite3.Connection, dataset: int, moment: int) -> Iterator[Write]:
-    query = "SELECT dataset, effect, run, record FROM writes WHERE dataset = ? AND effect < ? ORDER BY effect DESC"
+    query = f"{_WRITES} WHERE dataset = ? AND effect < ? ORDER BY effect DESC"
     yield from _in_order(db.execute(query, (dataset, moment)), backwards=True)
 
 
-def _in_order(rows: Iterable[tuple[int, int, bytes, bytes]], *, backwards: bool) -> Iterator[Write]:
+def _in_order(rows: Iterable[tuple[int, int, bytes, bytes, bytes]], *, backwards: bool) -> Iterator[Write]:
     for _, tied in groupby(rows, lambda row: row[1]):
         yield from sorted((_write(*row) for row in tied), key=lambda write: write.order, reverse=backwards)
 
@@ -52,7 +83,7 @@ class Timelines:
         self._changed: dict[int, list[Write]] = defaultdict(list)
 
     def writes_of(self, run: str, places: Iterable[tuple[int, int]]) -> list[Write]:
-        query = "SELECT dataset, effect, run, record FROM writes WHERE dataset = ? AND effect = ? AND run = ?"
+        query = f"{_WRITES} WHERE dataset = ? AND effect = ? AND run = ?"
         rows = (row for place in dict.fromkeys(places) for row in self._state.execute(query, (*place, packed_run(run))))
         return [_write(*row) for row in rows]
 
@@ -62,14 +93,14 @@ class Timelines:
             return
         if not write.creates:
             rows = self._state.execute(
-                """SELECT dataset, effect, run, record FROM writes INDEXED BY creates
+                f"""{_WRITES} INDEXED BY creates
                    WHERE dataset = ? AND creates_under = ? AND effect >= ?""",
                 (write.dataset, packed_run(write.parent), write.started),
             )
             yield from (other.run for row in rows if (other := _write(*row)).started <= write.started)
         elif write.ended is not None:
             rows = self._state.execute(
-                """SELECT dataset, effect, run, record FROM writes
+                f"""{_WRITES}
                    WHERE dataset = ? AND effect BETWEEN ? AND ? AND creates_under IS NULL""",
                 (write.dataset, write.started, write.ended),
             )
@@ -90,10 +121,10 @@ class Timelines:
             self._mappings.release(write.mapping)
         for place, write in enumerate(new):
             under = packed_run(write.parent) if write.creates and write.parent else None
-            record = pack(replace(write, dataset=0, effect=0, run=""))
-            self._state.execute(
-                "INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", (write.dataset, write.effect, key, place, under, record)
-            )
+            pattern, own = _parts(write)
+            row = (write.dataset, write.effect, key, place, under, pattern_key := key_of(pattern), own)
+            self._state.execute("INSERT OR IGNORE INTO write_patterns VALUES (?, ?)", (pattern_key, pattern))
+            self._state.execute("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self._mappings.use(write.mapping, mappings[write.mapping])
         for write in (*old, *new):
             self._changed[write.dataset].append(write)
