@@ -77,7 +77,12 @@ class Term(bytes):
 
 @lru_cache(maxsize=1024)
 def _head(operator: str, inputs: int, text: str, type: str | None) -> bytes:
-    return f"{operator} {inputs} {text!a} {type!a}".encode()
+    return blake2b(f"{operator} {inputs} {text!a} {type!a}".encode(), digest_size=16).digest()
+
+
+def _number(digest: bytes) -> int:
+    """Python's hash of bytes or text differs from process to process, and so would an order that rests on it."""
+    return int.from_bytes(digest[:7])
 
 
 def _shape(operator: str, head: bytes, parts: tuple[Term, ...]) -> int:
@@ -88,7 +93,7 @@ def _shape(operator: str, head: bytes, parts: tuple[Term, ...]) -> int:
     if operator == "by branch":
         return sum({part.shape for part in parts if part.inputs[1].text != "NULL"})
     shapes = [part.shape for part in parts]
-    return hash((head, *(sorted(shapes) if operator in UNORDERED else shapes)))
+    return hash((_number(head), *(sorted(shapes) if operator in UNORDERED else shapes)))
 
 
 def _nulls(operator: str, parts: tuple[Term, ...]) -> frozenset[Term]:
@@ -154,17 +159,16 @@ def bound(body: Term, own: frozenset[Term]) -> Term:
 def _roles(body: Term, own: frozenset[Term]) -> dict[Term, int]:
     """Colour refinement: a variable's colour is a hash of all the places in which it stands."""
     terms = list(parts([body], lambda term: term.free))
-    roles = {each: hash(each.type) for each in own & body.free}
+    roles = {each: _number(_head("", 0, "", each.type)) for each in own & body.free}
     while True:
         looks: dict[Term, int] = {}
         for term in terms:
             if term.inputs and term.free:
                 below = [looks[part] for part in term.inputs]
-                looks[term] = hash(
-                    (term.operator, term.text, *(sorted(below) if term.operator in UNORDERED else below))
-                )
+                head = _number(_head(term.operator, 0, term.text, None))
+                looks[term] = hash((head, *(sorted(below) if term.operator in UNORDERED else below)))
             else:
-                looks[term] = roles.get(term, 0) if term.free else hash(term)
+                looks[term] = roles.get(term, 0) if term.free else _number(term)
         places: dict[Term, int] = defaultdict(int)
         for term in reversed(terms):
             for position, part in enumerate(term.inputs if term.free else ()):
