@@ -100,6 +100,8 @@ class Derivation:
             return keyed(recovered)
         if self.sql and (analysed := self.sql.added_to(reported.mapping, lineage)) is not reported.mapping:
             return keyed(analysed) if self.sql.is_whole else self._doubted(keyed(analysed))
+        if self.run.integration == "SQL" and not schema and self._own_sql:
+            return keyed(self._own_sql.narrowed(reported.mapping))
         return self._doubted(reported)
 
     def _doubted(self, found: Keyed) -> Keyed:

@@ -205,9 +205,18 @@ class SqlLineage:
             for f in kept
             if f.type != "UNKNOWN" or (f.source, f.source_column.lower(), (f.column or "").lower()) not in ends
         ]
-        if whole and not reported.schema and all(statement.kind == "delete" for statement in statements):
-            reported = replace(reported, unexplained=Reason.LITERAL)  # It fills no column.
+        if whole and not reported.schema and all(map(_only_removes_rows, statements)):
+            reported = replace(reported, unexplained=Reason.LITERAL)
         return replace(reported, sources=tuple(sorted(sources.items())), flows=distinct([*flows, *kept]), gaps=gaps)
+
+    def narrowed(self, stored: Mapping) -> Mapping:
+        """A statement of a stored script has its lineage. It leaves alone the columns that it does not fill."""
+        statements = self.writing(stored.target)
+        if not statements or not all(each.is_whole and not each.guesses_columns for each in statements):
+            return stored
+        if all(map(_only_removes_rows, statements)):
+            return replace(stored, unexplained=Reason.LITERAL)
+        return _with_columns(stored, statements)
 
     def _table_for(self, name: Name, target: Name, lineage: Lineage | None) -> Name | None:
         """The dataset that a table of the SQL is. None for what may be a temporary view."""
@@ -271,6 +280,10 @@ class SqlLineage:
             self._is_unparsed, self._is_too_large = True, isinstance(answer, TooLarge)
             return []
         return [*map(_without_literals, answer)] if self._run.quirks.masked_sql else answer
+
+
+def _only_removes_rows(statement: sql.Statement) -> bool:
+    return statement.kind in ("delete", "merge", "truncate") and not statement.columns
 
 
 def _without_literals(statement: sql.Statement) -> sql.Statement:

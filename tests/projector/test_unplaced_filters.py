@@ -81,3 +81,31 @@ def test_a_column_that_is_only_named_is_used(tmp_path, integration):
         return [reader["name"] for reader in answer["readers"]]
 
     assert (readers("status"), readers("note")) == (["paid"], [])
+
+
+@pytest.mark.parametrize("is_stored", [True, False], ids=["script", "facet"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DELETE FROM t WHERE stale",
+        "DELETE FROM t USING u WHERE t.id = u.id",
+        "UPDATE t SET id = 0 WHERE stale",
+        "UPDATE t SET id = u.id FROM u WHERE t.stale",
+        "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE",
+        "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN UPDATE SET stale = true",
+        "INSERT INTO t (id) SELECT id FROM u",
+        "TRUNCATE t",
+    ],
+)
+def test_a_change_of_rows_puts_no_spare_column_in_doubt(tmp_path, change, is_stored):
+    [run] = sent_with_its_sql("AIRFLOW")
+    run["job"]["facets"]["sql"]["query"] = change
+    t, u = ({"namespace": "db", "name": name} for name in "tu")
+    run |= {"eventTime": "2026-03-02T00:00:00Z", "inputs": [u] if " u" in change else [t], "outputs": [t]}
+    store = Projected(tmp_path)
+    store.send(stored("CREATE TABLE t (id int, stale boolean, spare int); CREATE TABLE u (id int, spare int)"))
+    store.send(stored(change) if is_stored else [run])
+    for table in (t, u):
+        answer = store.get("/impact", **table, column="spare")
+        assert (answer["items"], answer["doubts"]) == ([], [])
+    assert [column["name"] for column in store.get("/dataset", **t)["columns"]] == ["id", "stale", "spare"]
