@@ -24,7 +24,7 @@ from model.output.answers import Page, RunItem, ref
 from model.output.datasets import DatasetColumn, DatasetItem, DatasetPage, JobItem, JobPage, Metrics, TagItem, Version
 from model.runs.contents import partition_columns
 from model.runs.run import METRICS
-from model.runs.writes import Write
+from model.runs.writes import VIEWS, Write
 from model.times import ALWAYS, FOREVER, rfc3339
 
 # How many writes before a page of versions are read, to find what its first ones changed.
@@ -74,7 +74,7 @@ def dataset(context: QueryContext, name: Name, at: int | None = None) -> Dataset
         "name": summary.name.name,
         "aliases": [*map(ref, summary.aliases)],
         "dropped": row.dropped,
-        "type": "VIEW" if any(write.form == "view" for write in latest) else _type(row.details),
+        "type": "VIEW" if any(write.form in VIEWS for write in latest) else _type(row.details),
         "environment": summary.environment,
         "partitionedBy": partition_columns(latest),
         "description": row.details.description,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from collector.queries.context import Stores
 from model.datasets.names import name_key
 from model.runs.through_views import Definition, ViewDefinitions
-from model.runs.writes import Write
+from model.runs.writes import VIEWS, Write
 from model.times import FOREVER
 
 # How many writes of a view are read from before the time in question, and how many of its declarations.
@@ -30,16 +30,16 @@ class _Catalog:
             past.latest_writes(dict.fromkeys(views, FOREVER), LOOK_BACK, "DECLARED"),
         )
         writes = [write for found in fetched for listed in found.values() for write in listed if _decides(write)]
-        mappings = self._stores.views.mappings({write.mapping for write in writes if write.form == "view"})
+        mappings = self._stores.views.mappings({write.mapping for write in writes if write.form in VIEWS})
         definitions: dict[int, list[Definition]] = {}
         for write in writes:
             sources = mappings[write.mapping].sources if write.mapping in mappings else ()
             # A definition whose sources are not known is no proof against the one before it.
-            if sources or write.form != "view":
+            if sources or write.form not in VIEWS:
                 definitions.setdefault(write.dataset, []).append(Definition(write, frozenset(map(name_key, sources))))
         return definitions
 
 
 def _decides(write: Write) -> bool:
     """Whether it makes the dataset a view, or shows that it is none."""
-    return write.status == "settled" and (write.form == "view" or write.mode in ("overwrite", "drop"))
+    return write.status == "settled" and (write.form in VIEWS or write.mode in ("overwrite", "drop"))

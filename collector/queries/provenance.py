@@ -7,7 +7,7 @@ from functools import cached_property
 from collector.queries.context import QueryContext, job_ref, slice_of
 from collector.queries.definitions import view_definitions
 from collector.queries.freshness import missing_events
-from collector.queries.taint_doubts import unseen_ways
+from collector.queries.taint_doubts import unseen_refreshes, unseen_ways
 from graph.read.history import Past
 from model.datasets.mapping import UNNAMED, overlap
 from model.datasets.names import Name, name_key
@@ -22,7 +22,7 @@ from model.runs import reruns
 from model.runs import taint as taints
 from model.runs.contents import History
 from model.runs.taint import ANY_COLUMN, WHOLE, Stain
-from model.runs.writes import Read, Write
+from model.runs.writes import VIEWS, Read, Write
 from model.times import FOREVER, rfc3339
 
 
@@ -47,7 +47,7 @@ def all_sources(context: QueryContext, run: str, depth: int) -> list[UpstreamWri
         writes = sorted(_read_by(past, reads), key=lambda write: (write.order, write.dataset))
         for write in writes:
             found.setdefault((write.dataset, write.run), (write, level))
-        if not (readers := sorted({write.run for write in writes if write.form != "view"} - asked)):
+        if not (readers := sorted({write.run for write in writes if write.form not in VIEWS} - asked)):
             break
         asked.update(readers)
     summaries = context.stores.catalog.summaries(dataset for dataset, _ in found)
@@ -102,7 +102,13 @@ def taint(
     )
     reached = {write.dataset for write in spread.spoiled}.union(shown) - outside
     tables_reached = [summaries[key] for key in sorted(reached) if key in summaries]
-    answer["doubts"] = [*unseen_ways(context, tables_reached, [*incident.bad, *spread.runs], incident.since), *missing]
+    waiting = incident.refreshed - outside - set(shown)
+    waiting -= {write.dataset for write in incident.repairs(waiting)} if waiting else set()
+    answer["doubts"] = [
+        *unseen_ways(context, tables_reached, [*incident.bad, *spread.runs], incident.since),
+        *unseen_refreshes(context, waiting),
+        *missing,
+    ]
     if tables := outside.intersection([*spread.columns, *shown]):
         answer["leftOut"] = {
             "tables": len(tables),
@@ -140,14 +146,43 @@ class Incident:
         ]
         self.since = min((write.effect for write in writes), default=FOREVER)
         self.views, self._run = view_definitions(self._stores, self.since), run
-        self._past = taints.SeenThroughViews(self._stores.past, self.views, self._repairs)
-        self.possible = taints.spread(self.bad, self.stains, self._past, self._carry)
+        # The writes by which bad rows went into the views that are fed, and the views that are refreshed from them.
+        self._fed: dict[Stain, Write] = {}
+        self.refreshed: set[int] = set()
+        self.possible = self._spread()
+
+    def _spread(self) -> taints.Spread:
+        """Once more for each layer of views that keep what they are fed."""
+        while True:
+            self._past = taints.SeenThroughViews(self._stores.past, self.views, self._unreported)
+            spread, known = taints.spread(self.bad, [*self.stains, *self._fed], self._past, self._carry), len(self._fed)
+            self._follow_copies(spread)
+            if len(self._fed) == known:
+                return spread
+
+    def _follow_copies(self, spread: taints.Spread) -> None:
+        views = self.views.with_rows(self.views.above({write.dataset for write in spread.spoiled}))
+        for write in spread.spoiled:
+            for (definition, _), path in self.views.keeping(write, views):
+                columns = taints.through(path, spread.stained[write.dataset, write.run], self._carry)
+                if definition.form == "fed":
+                    copy = taints.fed(write, definition)
+                    self._fed |= {Stain(write.effect, copy.dataset, copy.run, column): copy for column in columns}
+                elif columns:
+                    self.refreshed.add(definition.dataset)
+
+    def _unreported(self, datasets: Collection[int]) -> list[Write]:
+        copies = {stain[:3]: write for stain, write in self._fed.items()}
+        return [*self.repairs(datasets), *copies.values()]
 
     @cached_property
     def certain(self) -> taints.Spread:
         if not self.possible.in_doubt:
             return self.possible
-        return taints.spread(self.bad, self.stains, self._past, self._carry, surely=True)
+        return taints.spread(self.bad, [*self.stains, *self._fed_surely()], self._past, self._carry, surely=True)
+
+    def _fed_surely(self) -> list[Stain]:
+        return [stain for stain in self._fed if stain.run in self.bad]
 
     def views_showing(self, spread: taints.Spread) -> list[int]:
         """The views that show any of the bad data today."""
@@ -168,7 +203,7 @@ class Incident:
         halves += (w for w in past.writes_of({r for r, _ in outer if r}) if (w.run, w.dataset) in outer)
         return [write for write in halves if write.status == "settled" and write.mode != "drop"]
 
-    def _repairs(self, datasets: Collection[int]) -> list[Write]:
+    def repairs(self, datasets: Collection[int]) -> list[Write]:
         """A repair is of one run's bad data. It says nothing of any other's."""
         return [
             taints.repair(edit, key)

@@ -1,6 +1,6 @@
 """Where bad data may have gone on although no read or write shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from collector.queries.context import QueryContext
 from collector.queries.uses import StoredUses
@@ -16,6 +16,16 @@ def unseen_ways(context: QueryContext, tables: Sequence[DatasetSummary], runs: l
     """From the tables that have held it, and the runs that wrote or read it."""
     names = [table.name for table in tables]
     return [*_other_names(context, names, since), *_unnamed_reads(context, tables), *_unnamed_writes(context, runs)]
+
+
+def unseen_refreshes(context: QueryContext, views: Collection[int]) -> Iterator[Doubt]:
+    """Of the views that took bad rows, and whose tables no longer have them."""
+    reason = (
+        "it refreshes by itself and no event says when, so it and its readers may still have the bad rows; "
+        "once it has refreshed, say so with `upriver edit repaired`"
+    )
+    for name in sorted(each.name for each in context.stores.catalog.summaries(views).values()) if views else ():
+        yield {"kind": "gap", "reason": reason, "at": column_ref(name, None)}
 
 
 def _other_names(context: QueryContext, tables: Sequence[Name], since: int) -> Iterator[Doubt]:

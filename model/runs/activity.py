@@ -24,7 +24,7 @@ from model.runs.owner import Owner, owner_of
 from model.runs.plan_lineage import function_clues
 from model.runs.run import Run
 from model.runs.sql_lineage import SqlLineage, may_omit_output
-from model.runs.writes import Read, Status, Write
+from model.runs.writes import VIEWS, Read, Status, Write
 from model.sql.cached import plain_mode
 
 _schema_key = lru_cache(maxsize=4096)(key_of)
@@ -160,7 +160,7 @@ class _Writing:
         evidence = self._derivation.evidence(output)
         mode, is_set = self._mode(output)
         form = form_of(evidence) if mode not in (None, "drop") else None
-        if form == "view":
+        if form in VIEWS:
             found, mode = keyed(replace(found.mapping, view=True)), "overwrite" if run.kind == "run" else mode
         mapping, write = found.mapping, self._write(found)
         write.mode, write.form, write.version = mode, form, usage.value("version")

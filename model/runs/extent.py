@@ -27,6 +27,16 @@ _REFRESHES = re.compile(
     | refresh\s+(?:\w+\s+)?(?:async|every|on\s+(?:commit|statement|schedule)) | schedule\s+(?:refresh|every|cron))\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Where a materialized view is a standing insert, unless it has a schedule.
+_FEEDING = "clickhouse"
+_IN_STEP = re.compile(r"\bon\s+(?:commit|statement)\b", re.IGNORECASE)
+_STREAMING = re.compile(r"\bstreaming\s+table\b", re.IGNORECASE)
+_OF_DBT: dict[str | None, Form] = {
+    "incremental": "incremental",
+    "view": "view",
+    "dynamic_table": "refreshed",
+    "streaming_table": "fed",
+}
 _MATERIALIZES = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}materialized\s+view\b", re.IGNORECASE)
 _UNIT_OF_TIME = re.compile(r"(?:.*_)?(?:year|quarter|month|week|day|hour|hr|minute|yyyy|mm|dd|hh)")
 
@@ -97,19 +107,25 @@ def form_of(evidence: Evidence) -> Form | None:
     is_live = any(name.namespace.startswith(_REFRESHING) for name in evidence.run.outputs)
     is_materialized = str(kind("subType")).upper() == "MATERIALIZED"
     is_typed_view = str(kind("datasetType")).upper() == "VIEW" and (is_live or not is_materialized)
-    if (built_as := materialization(output.facets)) == "incremental":
-        return "incremental"
-    if built_as in ("view", "dynamic_table", "streaming_table") or (built_as == "materialized_view" and is_live):
-        return "view"
-    if any(last.is_view or _refreshes(last, is_live=is_live) for last in evidence.statements[-1:]):
-        return "view"
+    if form := _OF_DBT.get(built_as := materialization(output.facets)):
+        return form
+    if built_as == "materialized_view" and is_live:
+        return _live_form(evidence.run)
+    for last in evidence.statements[-1:]:
+        if last.is_view:
+            return "view"
+        if last.kind in ("create", "other") and (found := _REFRESHES.search(last.text)):
+            return "fed" if _STREAMING.match(found[0]) else "view" if _IN_STEP.search(found[0]) else "refreshed"
+        if last.kind in ("create", "other") and is_live and _MATERIALIZES.search(last.text):
+            return _live_form(evidence.run)
     # A run that inserts through a view does not define it.
-    return "view" if is_typed_view and all(each.kind in ("create", "select") for each in evidence.statements) else None
+    if is_typed_view and all(each.kind in ("create", "select") for each in evidence.statements):
+        return _live_form(evidence.run) if is_materialized else "view"
+    return None
 
 
-def _refreshes(statement: Statement, *, is_live: bool) -> bool:
-    says_so = _REFRESHES.search(statement.text) or (is_live and _MATERIALIZES.search(statement.text))
-    return statement.kind in ("create", "other") and bool(says_so)
+def _live_form(run: Run) -> Form:
+    return "fed" if any(name.namespace.startswith(_FEEDING) for name in run.outputs) else "view"
 
 
 def settle_extent(write: Write, evidence: Evidence, *, is_set: bool) -> None:

@@ -13,7 +13,7 @@ from model.datasets.partitions import meaning, slices_of, tells_apart
 from model.events.edits import Edit
 from model.runs.contents import History
 from model.runs.through_views import Hop, Path, ViewDefinitions
-from model.runs.writes import Form, Read, Write
+from model.runs.writes import VIEWS, Form, Read, Write
 from model.times import ALWAYS
 
 
@@ -48,19 +48,23 @@ class Past(Protocol):
 class SeenThroughViews:
     """The past with each reader of a view as a reader of its tables. It fetches nothing twice.
 
-    `repairs` gives the writes that no event reported.
+    `unreported` gives the writes that no event reported.
     """
 
-    def __init__(self, past: Past, views: ViewDefinitions, repairs: Callable[[Collection[int]], list[Write]]) -> None:
-        self._past, self._views, self._repairs = past, views, repairs
+    def __init__(
+        self, past: Past, views: ViewDefinitions, unreported: Callable[[Collection[int]], list[Write]]
+    ) -> None:
+        self._past, self._views, self._unreported = past, views, unreported
         self._writes: dict[tuple[int, int], list[Write]] = {}
         self._readers: dict[tuple[int, int], list[Reader]] = {}
 
     def writes_since(self, datasets: Collection[int], since: int) -> dict[int, list[Write]]:
         if new := [key for key in datasets if (key, since) not in self._writes]:
-            found, repairs = self._past.writes_since(new, since), self._repairs(new)
+            found, others = self._past.writes_since(new, since), self._unreported(new)
             for key in new:
-                self._writes[key, since] = [*found.get(key, ()), *(each for each in repairs if each.dataset == key)]
+                # To define anew what is fed leaves its rows.
+                own = (replace(each, mode="append") if each.form == "fed" else each for each in found.get(key, ()))
+                self._writes[key, since] = [*own, *(each for each in others if each.dataset == key)]
         return {key: self._writes[key, since] for key in datasets}
 
     def readers_since(self, datasets: Collection[int], since: int) -> dict[int, list[Reader]]:
@@ -86,12 +90,18 @@ def repair(edit: Edit, dataset: int) -> Write:
     )
 
 
+def fed(write: Write, definition: Write) -> Write:
+    """What a write adds to a view that keeps its rows. It is for the view's job to mend."""
+    copy = Write(write.effect, write.started, write.run, definition.dataset, definition.mapping, "settled", "append")
+    return replace(copy, job=definition.job, streaming=write.streaming)
+
+
 def _of_data(readers: list[Reader]) -> Iterator[Reader]:
     """To define a view takes nothing from its tables."""
     for reader in readers:
-        if all(made.form != "view" for made in reader.made):
+        if all(made.form not in VIEWS for made in reader.made):
             yield reader
-        elif (tables := [made for made in reader.made if made.form != "view"]) or reader.made[0].mapping is None:
+        elif (tables := [made for made in reader.made if made.form not in VIEWS]) or reader.made[0].mapping is None:
             yield Reader(reader.read, tables)
 
 
@@ -124,6 +134,8 @@ class Spread(NamedTuple):
     presumed_gone: list[Write]
     # The tainted columns of each dataset's held writes.
     columns: dict[int, set[str]]
+    # And those of every tainted write, by its dataset and its run.
+    stained: dict[tuple[int, str], set[str]]
     # Whether it may have reached less than this.
     in_doubt: bool
 
@@ -137,7 +149,7 @@ def spread(
     """
     queue = sorted(stains)
     tainted: dict[str, None] = {}
-    seen: set[tuple[int, str, str]] = set()
+    stained: dict[tuple[int, str], set[str]] = defaultdict(set)
     traffic: dict[int, _Traffic] = {}
     spoiled: dict[tuple[int, int, str], tuple[History, int]] = {}
     columns: dict[int, set[str]] = defaultdict(set)
@@ -148,9 +160,9 @@ def spread(
         if queue[0].dataset not in traffic:
             traffic |= _load({stain.dataset for stain in queue}.difference(traffic), since, past, surely)
         stain = heapq.heappop(queue)
-        if stain[1:] in seen:
+        if stain.column in stained[stain.dataset, stain.run]:
             continue
-        seen.add(stain[1:])
+        stained[stain.dataset, stain.run].add(stain.column)
         if stain.run not in traffic[stain.dataset].history.index_of and traffic[stain.dataset].since != ALWAYS:
             # A stream that was already running wrote from before the window.
             traffic |= _load({stain.dataset}, ALWAYS, past, surely)
@@ -171,7 +183,7 @@ def spread(
     reached = [(history, index) for history, index in spoiled.values() if history.writes[index].mode != "drop"]
     held, presumed_gone = _outcomes(reached)
     writes, in_doubt = [history.writes[i] for history, i in reached], any(map(_Traffic.leaves_doubt, traffic.values()))
-    return Spread(runs, writes, held, dropped, presumed_gone, columns, in_doubt)
+    return Spread(runs, writes, held, dropped, presumed_gone, columns, stained, in_doubt)
 
 
 def _outcomes(spoiled: list[tuple[History, int]]) -> tuple[list[Write], list[Write]]:

@@ -2,11 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from model.runs.writes import Read, Write
+
+_COPYING = ("fed", "refreshed")
 
 
 class Hop(NamedTuple):
@@ -37,6 +40,15 @@ class Catalog(Protocol):
         """Each one's writes that define it, replace it or drop it."""
 
 
+def _in_order(definitions: Iterable[Definition]) -> list[Definition]:
+    """A table that is fed goes on being fed when it is emptied or overwritten."""
+    kept: list[Definition] = []
+    for each in sorted(definitions, key=lambda each: each.write.order):
+        if each.write.form or each.write.mode == "drop" or not kept or kept[-1].write.form != "fed":
+            kept.append(each)
+    return kept
+
+
 class ViewDefinitions:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -62,24 +74,41 @@ class ViewDefinitions:
     def _load(self, views: set[int]) -> None:
         if new := views.difference(self._known):
             found = self._catalog.definitions(new)
-            self._known |= {view: sorted(found.get(view, ()), key=lambda each: each.write.order) for view in new}
+            self._known |= {view: _in_order(found.get(view, ())) for view in new}
+
+    def keeping(self, write: Write, views: Iterable[int]) -> Iterator[tuple[Definition, Path]]:
+        """Those of the views that take a copy of a write's rows, and by which way."""
+        for view in views:
+            copying = {d.write.mapping: d for d in self._at(view, write.effect) if d.write.form in _COPYING}
+            for table, path in self.below(view, write.effect) if copying else ():
+                if table == write.dataset and path[-1].mapping in copying:
+                    yield copying[path[-1].mapping], path
+
+    def with_rows(self, views: Iterable[int]) -> list[int]:
+        """Those that have ever been fed or refreshed."""
+        return sorted(view for view in views if any(each.write.form in _COPYING for each in self._known[view]))
 
     def below(self, dataset: int, moment: int) -> Iterator[tuple[int, Path]]:
         """What a read of a dataset reads besides, and by way of which views. Each dataset comes once per view."""
         waiting: list[tuple[int, Path]] = [(dataset, ())]
         seen = {dataset}
         for view, outer in waiting:
-            if definition := self._at(view, moment):
+            for definition in self._at(view, moment):
                 for source in sorted(definition.sources - {view}):
                     yield source, (path := (Hop(definition.write.mapping, source, view), *outer))
                     if source not in seen:
                         seen.add(source)
                         waiting.append((source, path))
 
-    def _at(self, view: int, moment: int) -> Definition | None:
-        """A view that was read before any event defined it is taken to have been as it first is."""
-        known = self._known.get(view)
-        return known[max(0, bisect_right(known, moment, key=lambda each: each.write.effect) - 1)] if known else None
+    def _at(self, view: int, moment: int) -> list[Definition]:
+        """A view that was read before any event defined it is taken to have been as it first is.
+
+        Several views may feed one table, so those definitions do not replace each other.
+        """
+        known = self._known.get(view, [])
+        end = max(1, bisect_right(known, moment, key=lambda each: each.write.effect))
+        feeding = takewhile(lambda each: each.write.form == "fed", (known[at] for at in range(end)[::-1] if known))
+        return list({each.write.mapping: each for each in feeding}.values()) or known[end - 1 : end]
 
     def reads_behind(self, read: Read) -> Iterator[tuple[Read, Path]]:
         """A view's versions and partitions are not those of its tables."""

@@ -13,8 +13,10 @@ from model.times import FOREVER
 
 # A `failed` write changed nothing. A `nested` one is the inner half of another run's write.
 Status = Literal["settled", "pending", "failed", "nested"]
-# A view holds no data, and a plain run of an incremental model leaves the old rows as they are.
-Form = Literal["view", "incremental"]
+# A view holds no data, and a plain run of an incremental model leaves the old rows as they are. Two more follow their
+# tables without any event: one is `refreshed` some time after them, and one keeps all the rows that it was `fed`.
+Form = Literal["view", "refreshed", "fed", "incremental"]
+VIEWS: tuple[Form, ...] = ("view", "refreshed", "fed")
 
 
 _kind_key = lru_cache(maxsize=8192, typed=True)(key_of)

@@ -147,8 +147,9 @@ def _checked_repair(context: QueryContext, edit: Edit) -> Edit:
     if edit.target.column:
         raise InvalidError("a repair is of a dataset or its partitions, not of a column")
     run, dataset = context.run(edit.runs[0]).id, name_key(context.dataset(edit.target.whole).name)
-    spoiled = [write for write in provenance.Incident(context, run).possible.spoiled if write.dataset == dataset]
-    if not spoiled:
+    incident = provenance.Incident(context, run)
+    spoiled = [write for write in incident.possible.spoiled if write.dataset == dataset]
+    if not spoiled and dataset not in incident.refreshed:
         raise InvalidError(f"run {run} spoiled no data in {edit.target.name}")
     known = partitions_of(spoiled)
     for partition in edit.partitions if known else ():

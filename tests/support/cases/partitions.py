@@ -180,6 +180,34 @@ def taint_passes_through_what_refreshes_by_itself(s: Story):
 
 
 @case
+def a_view_that_is_fed_keeps_the_bad_rows(s: Story):
+    trips, vans, copy, sums = ((f"clickhouse://{s.salt}", f"f.{name}") for name in ("trips", "vans", "copy", "sums"))
+    for name, source, target in (("a", trips, copy), ("b", vans, copy), ("c", copy, sums)):
+        s.run(name, f"feed {name}", ord(name) - 100, [source], [target], **AIRFLOW)
+        with_sql(s, name, f"CREATE MATERIALIZED VIEW f.{name} TO {target[1]} AS SELECT km FROM {source[1]}")
+    s.run("empty", "empty", 5, [], [s.data(copy, "TRUNCATE")], **AIRFLOW)
+    s.run("bad", "load", 10, ["feed"], [s.data(trips, "OVERWRITE")], **AIRFLOW)
+    s.run("good", "load", 20, ["feed"], [s.data(trips, "OVERWRITE")], **AIRFLOW)
+    s.run("bill", "bill", 30, [copy], ["bills"], **AIRFLOW)
+    s.run("empty again", "empty", 100, [], [s.data(copy, "TRUNCATE")], **AIRFLOW)
+    s.run("late", "report", 110, [copy], ["report"], **AIRFLOW)
+    s.expect_run("bad", "/taint", tainted=["bill"], spoiled=["f.sums", "bills"])
+    s.expect_run("good", "/taint", spoiled=["f.trips", "f.copy", "f.sums", "bills", "report"])
+
+
+@case
+def a_view_that_is_refreshed_later_is_not_known_to_be_clean(s: Story):
+    kinds = {"DYNAMIC TABLE F.P.COPY TARGET_LAG = '1 hour' WAREHOUSE = w": ["gap"], "MATERIALIZED VIEW F.P.COPY": []}
+    for n, (kind, doubted) in enumerate(kinds.items()):
+        trips, copy = ((f"snowflake://{s.salt}-{n}", f"F.P.{name}") for name in ("TRIPS", "COPY"))
+        s.run(f"define {n}", f"define {n}", 0, [trips], [copy], **AIRFLOW)
+        with_sql(s, f"define {n}", f"CREATE {kind} AS SELECT KM FROM F.P.TRIPS")
+        for run, minute in (("bad", 10), ("good", 20)):
+            s.run(f"{run} {n}", f"load {n}", minute, ["feed"], [s.data(trips, "OVERWRITE")], **AIRFLOW)
+        s.expect_run(f"bad {n}", "/taint", spoiled=[], doubted=doubted)
+
+
+@case
 def an_overwrite_of_files_without_plan_or_mode_is_only_presumed_whole(s: Story):
     static = {"spark_properties": {"properties": {"spark.sql.sources.partitionOverwriteMode": "static"}}}
     for table, mode in (("bills", {}), ("sums", static)):
