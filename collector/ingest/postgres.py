@@ -104,14 +104,13 @@ _HERE = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
 _RECORDED = f"""
     SELECT query, pg_get_userbyid(userid) AS user, calls FROM {{}}.pg_stat_statements
     WHERE {_HERE} AND queryid IS NOT NULL AND query NOT LIKE '%{_OWN}%' AND calls > 0"""
-# A superuser's queries could concern any table, so like SQL that is built at run time they have no place for a doubt.
 _UNSEEN = f"""
     WITH {_USERS_OWN}
     SELECT rolname AS user, count(*), ARRAY(
-        SELECT r.oid FROM relations r WHERE NOT rolsuper
-            AND has_any_column_privilege(userid, r.oid, 'SELECT, INSERT, UPDATE') ORDER BY 1) AS relations
+        SELECT r.oid FROM relations r
+        WHERE has_any_column_privilege(userid, r.oid, 'SELECT, INSERT, UPDATE') ORDER BY 1) AS relations
     FROM {{}}.pg_stat_statements JOIN pg_roles u ON u.oid = userid
-    WHERE {_HERE} AND (queryid IS NULL OR query IS NULL) GROUP BY userid, rolname, rolsuper ORDER BY 1"""
+    WHERE {_HERE} AND (queryid IS NULL OR query IS NULL) GROUP BY userid, rolname ORDER BY 1"""
 
 
 class Scanned(NamedTuple):

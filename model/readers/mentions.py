@@ -29,7 +29,7 @@ _AFTER_THE_TABLES = frozenset(
     | {"qualify", "window", "with"}
 )
 # Only in quotes can one of these be a column.
-_RESERVED = frozenset({"case", "desc", "end", "from", "group", "limit", "order", "select", "table", "to", "user"})
+RESERVED = frozenset({"case", "desc", "end", "from", "group", "limit", "order", "select", "table", "to", "user"})
 _TAKES_FROM = frozenset({"extract", "overlay", "substring", "trim"})
 _BEFORE_A_STAR = frozenset({",", "all", "distinct", "returning", "select"})
 
@@ -214,7 +214,7 @@ class Needs:
             self.add(self._find(parts), "*")
         if not above:
             is_column = any(name in table.columns for table in listed)
-            self.add(listed if before != "as" and statement.word(at) not in _RESERVED else (), [name])
+            self.add(listed if before != "as" and statement.word(at) not in RESERVED else (), [name])
             self.add(() if is_column or before in ("as", "of") else bound.get(name, ()), "*")
         elif above[-1] in bound or above[-1] in self._rows:
             self.add([*bound.get(above[-1], ()), *self._rows.get(above[-1], ())], [name])

@@ -23,6 +23,7 @@ from model.readers.findings import Json, facet
 from model.readers.mentions import FindTables, Needs, Parts, Statement, names_in, parts_of, statements_of, tables_named
 from model.readers.queries import Tally, query_name, query_run
 from model.readers.shapes import Shapes
+from model.readers.templates import HOLE, columns_named, takes_a_table, templates_in
 
 SCAN, STATEMENTS = "SCAN", "PG_STAT_STATEMENTS"
 PARTITIONS_FACET = "upriver_partitions"
@@ -32,6 +33,8 @@ _SQL = ("sql", "plpgsql")
 _RUNS_TEXT = re.compile(
     r"(?:connectby|crosstab\d?|dblink\w*|(?:query|table)_to_xml\w*|ts_rewrite|ts_stat|xpath_table)$"
 )
+# How the other procedural languages reach the database.
+_REACHES_SQL = re.compile(r"execute|prepare|cursor|spi[_.]|query", re.IGNORECASE)
 _WRITES = re.compile(r"\b(?:insert|update|merge|into|create)\b", re.IGNORECASE)
 # These need no column, or make something that the catalog has.
 _NEEDS_NOTHING = re.compile(
@@ -298,9 +301,22 @@ class Scan:
         needs = Needs(statements, find, {"new": (), "old": ()}, takes)
         needs.add(returns, "*")
         uses = self._uses(statements, find, needs) if statements else self._built_from(function.body)
-        if (not statements or _runs_text(statements, ())) and not any(use.doubt for use in uses.values()):
-            self.unplaced += [function.identity] if function.body.strip() else []
-        return uses
+        runs_text = _runs_text(statements, ()) if statements else _REACHES_SQL.search(function.body)
+        if not runs_text or any(trigger.function == function.oid for trigger in self._catalog.triggers):
+            return uses
+        names_a_table = any(use.doubt for use in uses.values())
+        self.unplaced += [] if names_a_table else [function.identity]
+        templates = [text for text in templates_in(statements) if not _NEEDS_NOTHING.match(text)]
+        if not any("execute" in statement.words for statement in statements):
+            templates = [HOLE]
+        given = (self._given_to(text) for text in templates if takes_a_table(text) or not names_a_table)
+        return _united([uses, *given])
+
+    def _given_to(self, template: str) -> Uses:
+        """The tables that a caller may put into it: those with a column that it names, or else any."""
+        words = columns_named(template)
+        tables = (table for table in self._table.values() if words is None or not words.isdisjoint(table.columns))
+        return {table.name: StatedUse(doubt=_BUILDS_SQL) for table in tables if HOLE in template}
 
     def _of_trigger(self, trigger: Trigger, function: Function | None) -> Uses:
         """What its function needs of other tables is that function's use. Arguments often name columns."""

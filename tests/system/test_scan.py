@@ -201,9 +201,32 @@ def test_queries_that_the_login_may_not_see_are_doubts_until_it_may(server, coll
         maria.execute("SELECT a FROM t")
     assert "not allowed to see" in scan(collector, server, "guarded", login="stranger").stderr
     places = (("t", "a"), ("t", "b"), ("u", "a"))
-    assert [verdict(collector, "guarded", *place) for place in places] == ["unknown", "unknown", "safe"]
+    assert [verdict(collector, "guarded", *place) for place in places] == ["unknown"] * 3  # A superuser made `u`.
     scan(collector, server, "guarded")
     assert [verdict(collector, "guarded", *place) for place in places] == ["breaks", "safe", "safe"]
+
+
+@pytest.mark.parametrize(
+    ("number", "text", "expected"),
+    [
+        (1, "given", ["unknown", "unknown"]),
+        (2, "format('SELECT max(%I) FROM %I', given, given)", ["unknown", "unknown"]),
+        (3, "'DELETE FROM ' || quote_ident(given) || ' WHERE stale'", ["unknown", "safe"]),
+        (4, "format('REFRESH MATERIALIZED VIEW %I', given)", ["safe", "safe"]),
+    ],
+)
+def test_sql_that_is_built_for_any_table_is_a_doubt_until_it_is_retired(server, collector, number, text, expected):
+    function = f"CREATE PROCEDURE run(given text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE {text}; END $$"
+    create(server, name := f"built{number}", f"CREATE TABLE t (stale bool); CREATE TABLE u (a int); {function}")
+    scan(collector, server, name)
+    places = (("t", "stale"), ("u", "a"))
+    assert [verdict(collector, name, *place) for place in places] == expected
+    if number == 1:
+        job = {"namespace": f"postgres://127.0.0.1:{server.port}"}
+        job["name"] = collector.get("/jobs", q=f"text) in {name}")["items"][0]["name"]
+        collector.post("/edits", {"action": "retireJob", "job": job, "reason": "it needs no column"})
+        scan(collector, server, name)
+        assert [verdict(collector, name, *place) for place in places] == ["safe", "safe"]
 
 
 @pytest.mark.parametrize(
