@@ -142,7 +142,8 @@ class PlanLineage:
         recovery = spark_plan.recover(plan, output, self._inputs, reported, {})
         if recovery.unsure and (clues := self._known_tables(plan, output) | leaf_clues(plan, siblings)):
             recovery = spark_plan.recover(plan, output, self._inputs, reported, clues)
-        self.coverage, self.pushed = recovery.coverage, list(pushed_filters(recovery, self._usages, self._context))
+        pushed = pushed_filters(recovery, self._usages, reported if output.name.name else None, self._context)
+        self.coverage, self.pushed = recovery.coverage, list(pushed)
         unnamed = (leaf for leaf, tables in recovery.reads if leaf.listed and not (tables or leaf.table))
         fitting = {table.name for _, tables in recovery.reads for table in tables}
         # A query that computes its columns fits none of its tables, though they are among the inputs.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from model.datasets.mapping import Table
+from model.datasets.mapping import Flow, Table
 from model.datasets.names import Name
 from model.events.reported import Usage
 from model.runs.context import RunContext
@@ -24,15 +24,20 @@ class Pushed(NamedTuple):
     possibly: frozenset[str]
 
 
-def pushed_filters(recovery: Recovery, inputs: dict[Name, Usage], context: RunContext) -> Iterator[Pushed]:
-    """A column that the plan needs anyway is not put in doubt."""
+def pushed_filters(
+    recovery: Recovery, inputs: dict[Name, Usage], reported: Collection[Flow] | None, context: RunContext
+) -> Iterator[Pushed]:
+    """A column that the plan needs anyway is not put in doubt. Only a write has `reported` flows."""
     needed = {use.table: {column.lower() for column in use.columns} for use in recovery.uses}
     for leaf, tables in recovery.reads:
         for table in (table for table in tables if table.name in inputs):
             surely = _in_scan_report(inputs[table.name])
             known = needed.get(table.name, set()) | {column.lower() for column in surely}
             known |= {column.partition(".")[0] for column in known}
-            suspects = _suspects(leaf, table, inputs[table.name], context)
+            if is_jdbc_query(leaf, table, context, recovery.flows, reported):
+                suspects = context.columns(table.name) or leaf.columns
+            else:
+                suspects = _scanned(leaf, table, inputs[table.name])
             possibly = frozenset(column for column in suspects if column.lower() not in known)
             yield from [Pushed(table.name, surely, possibly)] if surely or possibly else []
 
@@ -42,14 +47,27 @@ def _in_scan_report(usage: Usage) -> frozenset[str]:
     return frozenset(_ICEBERG_COLUMN.findall(str(report.at("filterDescription"))) if report else ())
 
 
-def _suspects(leaf: Leaf, table: Table, usage: Usage, context: RunContext) -> Collection[str]:
-    if leaf.scanned is not None:
-        storage = usage.facets.get("storage")
-        # Iceberg reads the columns of its filters, and Kafka takes no filter.
-        is_iceberg = storage and str(storage.at("storageLayer")).lower() == "iceberg"
-        return leaf.scanned if is_iceberg else () if table.name.namespace.startswith("kafka:") else leaf.columns
-    if leaf.table or leaf.pruned or is_in_files(table) or not table.columns:
+def _scanned(leaf: Leaf, table: Table, usage: Usage) -> tuple[str, ...]:
+    if leaf.scanned is None:
         return ()
-    # A plain read over JDBC has all of its table's columns. One with fewer is a query, whose text no event has.
-    stored, given = context.columns(table.name), {column.lower() for column in leaf.columns}
-    return stored if any(column.lower() not in given for column in stored) else ()
+    storage = usage.facets.get("storage")
+    # Iceberg reads the columns of its filters, and Kafka takes no filter.
+    is_iceberg = storage and str(storage.at("storageLayer")).lower() == "iceberg"
+    return leaf.scanned if is_iceberg else () if table.name.namespace.startswith("kafka:") else leaf.columns
+
+
+def is_jdbc_query(
+    leaf: Leaf, table: Table, context: RunContext, flows: Collection[Flow], reported: Collection[Flow] | None
+) -> bool:
+    """No event has a query's text, but most queries differ from a plain read of their table.
+
+    That has all of the table's columns, its input lists them, and the listener traces those that a write copies.
+    """
+    if leaf.scanned is not None or leaf.table or leaf.pruned or leaf.stated or is_in_files(table):
+        return False
+    given = {column.lower() for column in leaf.columns}
+    if not table.columns or any(column.lower() not in given for column in context.columns(table.name)):
+        return True
+    if reported is None or any(flow.source == table.name for flow in reported):
+        return False
+    return any((flow.source, flow.subtypes, flow.function) == (table.name, ("IDENTITY",), None) for flow in flows)

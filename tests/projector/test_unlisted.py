@@ -146,3 +146,21 @@ def test_an_insert_by_position_may_fill_what_is_read_under_another_name(tmp_path
     answer = store.get("/impact", namespace=w.namespace, name="d.s.a", column="v")
     assert [f"{item['name'][4:]}.{item['column']}" + "?" * item["possible"] for item in answer["items"]] == found
     assert len(answer["doubts"]) == ("b.w?" in found)
+
+
+@pytest.mark.parametrize(
+    ("read", "table", "column", "is_doubted"),
+    [
+        ("plain", "T", "PAID", False),
+        ("named", "T", "PAID", True),
+        ("joined", "T", "PAID", True),
+        ("joined", "U", "OK", True),
+        ("semi", "T", "PAID", True),
+        ("semi", "U", "OK", True),
+    ],
+)
+def test_a_jdbc_query_with_every_column_is_no_plain_read(tmp_path, read, table, column, is_doubted):
+    events = [e for e in events_of("options-plan") if e["job"]["name"].endswith(("options", "_T", "_U", read))]
+    (store := Projected(tmp_path)).send(events)
+    namespace = next(event["outputs"][0]["namespace"] for event in events if event["outputs"])
+    assert reached(store, namespace, f"APP.{table}", column) == [f"/lake/{read}?", "(gap)"] * is_doubted
