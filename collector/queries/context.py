@@ -4,7 +4,7 @@ import base64
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from collector.config.settings import FORGET_USES_AFTER
 from collector.journal import format
 from collector.journal.reader import JournalReader, edit_in
 from collector.projector.state import store
-from collector.queries.lookalikes import lookalikes_of
+from collector.queries.lookalikes import Alike, Sharing
 from graph.database import Database
 from graph.read.catalog import Catalog
 from graph.read.directory import Directory
@@ -90,6 +90,7 @@ class QueryContext:
     waiting_elsewhere: str | None = None
     # Set by a report, whose rows have no place for it.
     left_out: LeftOut | None = None
+    _sharing: Sharing = field(default_factory=dict, init=False)
 
     @cached_property
     def directory(self) -> Directory:
@@ -97,7 +98,8 @@ class QueryContext:
 
     def alike(self, dataset: Name) -> dict[Name, tuple[Name, Name, str]]:
         """Its lookalikes, whether or not the token may see them."""
-        return lookalikes_of(self.directory, self.stores.views, dataset)
+        stores = self.stores
+        return Alike(self.directory, stores.views, stores.catalog, stores.uses, self._sharing).to(dataset)
 
     def lookalikes(self, dataset: Name) -> list[Lookalike]:
         found = self.alike(dataset).items()
