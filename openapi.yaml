@@ -5087,6 +5087,11 @@ components:
           title: Owners
         basis:
           $ref: '#/components/schemas/Basis'
+        unseen:
+          items:
+            type: string
+          type: array
+          title: Unseen
         truncated:
           type: boolean
           title: Truncated
@@ -5106,9 +5111,13 @@ components:
       - exposures
       - owners
       - basis
+      - unseen
       - truncated
       title: Check
-      description: '`changes` has the worst first. The fields from `items` on are the impact of all of them together.'
+      description: '`changes` has the worst first. The fields from `items` on are the impact of all of them together.
+
+
+        `unseen` is what could differ without any sign in the events, and so is not covered by `safe`.'
     CheckDoubt:
       properties:
         kind:
@@ -5783,6 +5792,13 @@ components:
           title: Checksums
           description: For a seed's table, the manifest's checksum of its file.
           default: {}
+        earlierInvocations:
+          items:
+            type: string
+          type: array
+          title: Earlierinvocations
+          description: Of the commands that ran in its folder.
+          default: []
       additionalProperties: false
       type: object
       required:

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from collector.cli.client import DEFAULT_URL, Client, Environment, Json, Secret, Url, print_raw
-from collector.cli.dbt import read_target, seed_file
+from collector.cli.dbt import invocations_in, read_target, seed_file
 from collector.cli.dry_run import dry_runs
 from collector.cli.lineage import Depth, mention_limits
 from collector.cli.sql import Database, Dialect, Namespace, read_script
 from collector.cli.terminal import safe, say
 from collector.ingest.files import Unreadable, read_entries
-from model.check.markdown import HEADLINES, as_markdown, facts, harm_to_exposures, rests_on, what_happens
+from model.check.markdown import HEADLINES, as_markdown, facts, fine_print, harm_to_exposures, what_happens
 from model.dbt.artifacts import Node
 from model.dbt.proposal import proposal_of
 from model.errors import InvalidError
@@ -122,11 +122,12 @@ def _renames(given: list[str]) -> dict[str, str]:
 
 
 def _project(folder: Path, dialect: str | None) -> dict[str, Any]:
-    manifest = read_target(folder).manifest
+    manifest = (artifacts := read_target(folder)).manifest
     seeds = (node for node in manifest.tables.values() if node.resource_type == "seed")
     project = proposal_of(manifest, {seed.table: columns for seed in seeds if (columns := _columns_of(seed, folder))})
     if not project["models"]:
         raise InvalidError(f"the manifest in {folder} has no model")
+    project["earlierInvocations"] = invocations_in(folder, artifacts)
     return {"dbt": project, "dialect": dialect or manifest.metadata.adapter_type}
 
 
@@ -143,8 +144,8 @@ def _print_check(answer: Check) -> None:
         _print_change(change)
     print_doubts(answer["doubts"])
     say(safe(f"{answer['verdict']}:", f"bold {_STYLES[answer['verdict']]}"), HEADLINES[answer["verdict"]])
-    if answer["verdict"] == "safe":
-        say(rests_on(answer["basis"], of_readers=bool(answer["changes"])))
+    for line in fine_print(answer):
+        say(line)
     mention_limits(dict(answer))
 
 

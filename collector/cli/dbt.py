@@ -1,6 +1,8 @@
 """`upriver dbt`."""
 
 import json
+import os
+import re
 from hashlib import sha256
 from math import inf
 from pathlib import Path
@@ -21,6 +23,8 @@ from model.dbt.versions import add_latest_views
 from model.errors import InvalidError
 
 NAMED_NODES = 20
+# How dbt's log names a command, as text and as JSON.
+_INVOCATION = re.compile(rb'(?:\d \| |"invocation_id": ?")([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})')
 
 app = typer.Typer(help="Lineage from dbt's own files.", no_args_is_help=True)
 
@@ -98,13 +102,23 @@ def read_target(target: Path) -> Artifacts:
             _add_file(seed, file)
     artifacts.manifest.variables = _variables(_project_of(target))
     artifacts.manifest.given_variables = _given_variables(artifacts)
+    artifacts.manifest.environment = dict(os.environ)
     settle_code(artifacts.manifest, artifacts.results)
     add_latest_views(artifacts.manifest, artifacts.results)
     return artifacts
 
 
+def invocations_in(target: Path, artifacts: Artifacts) -> list[str]:
+    """The ids of the dbt commands that have run in the project's folder, as far as its artifacts and its log show."""
+    log = _project_of(target) / "logs" / "dbt.log"
+    logged = {each.decode() for each in _INVOCATION.findall(log.read_bytes())} if log.is_file() else set()
+    stated = (each.metadata.invocation_id for each in (artifacts.manifest, artifacts.results) if each)
+    return sorted(logged.union(filter(None, stated)))
+
+
 def _add_file(seed: Node, file: Path) -> None:
-    seed.created_at = min(file.stat().st_mtime, seed.created_at or inf)
+    status = file.stat()  # A copy or a move may keep the time of the last write, but not that of the last change.
+    seed.created_at = min(max(status.st_mtime, status.st_ctime), seed.created_at or inf)
     if seed.is_large_seed:
         seed.checksum = Checksum("sha256", sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest())
 

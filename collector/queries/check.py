@@ -16,7 +16,7 @@ from model.check import read_scripts, review
 from model.check.records import Findings, Model, Proposal, Records
 from model.check.verdict import judge, places
 from model.datasets.mapping import Table
-from model.datasets.names import Name, Node
+from model.datasets.names import Name, Node, is_path
 from model.datasets.table_names import full_names
 from model.dbt.changes import as_scratch
 from model.dbt.settings import Settings
@@ -24,8 +24,12 @@ from model.lineage import walks
 from model.lineage.views import Indexed, Standing, View
 from model.output.answers import Change, named, node_of
 from model.output.check import Check
-from model.output.lineage import ColumnEdge
+from model.output.lineage import ColumnEdge, Impact
 from model.times import FOREVER
+
+_JDBC_STAR = (
+    "the filters of a `SELECT *` that Spark sends over JDBC; `upriver scan` and `upriver history` find such queries"
+)
 
 
 class Project(NamedTuple):
@@ -37,6 +41,7 @@ class Project(NamedTuple):
     seeds: Mapping[str, Sequence[str]]
     invocation: str | None
     settings: Mapping[str, Settings]
+    earlier_invocations: Sequence[str]
 
 
 class Question(NamedTuple):
@@ -80,6 +85,7 @@ def check(context: QueryContext, question: Question, depth: int, limit: int) -> 
         "exposures": whole["exposures"],
         "owners": whole["owners"],
         "basis": whole["basis"],
+        "unseen": [*findings.unseen, *_unseen_queries(findings, records, whole)],
         "truncated": whole["truncated"],
     }
     if "leftOut" in whole:
@@ -93,6 +99,13 @@ def _reviewed(context: QueryContext, question: Question, fetcher: RecordFetcher)
     proposal, changing = _proposal(context, question, fetcher)
     records = fetcher.records(changing, question.job)
     return review(proposal, records), records
+
+
+def _unseen_queries(findings: Findings, records: Records, whole: Impact) -> list[str]:
+    """The events of such a query are those of a plain read."""
+    tables = (records.tables.get(each.node[0]) for each in findings.differences if each.node[1])
+    in_a_database = any(each and not any(map(is_path, (each.table.name, *each.table.aliases))) for each in tables)
+    return [_JDBC_STAR] if in_a_database and "spark" in whole["basis"]["readers"] else []
 
 
 def _namespace_of(context: QueryContext, question: Question) -> str | None:
@@ -119,7 +132,8 @@ def _proposal(context: QueryContext, question: Question, fetcher: RecordFetcher)
     seeds = [Table(tables[table].name, columns=tuple(names)) for table, names in project.seeds.items()]
     settings = [(tables[table].name, its) for table, its in project.settings.items()]
     changing += [*(each.table.name for each in models), *deleted, *(s.name for s in seeds), *(n for n, _ in settings)]
-    return Proposal(question.dialect, scripts, target, models, deleted, seeds, project.invocation, settings), changing
+    proposal = Proposal(question.dialect, scripts, target, models, deleted, seeds, project.invocation, settings)
+    return proposal._replace(earlier_invocations=project.earlier_invocations), changing
 
 
 def _target(context: QueryContext, name: str, fetcher: RecordFetcher) -> Table:

@@ -7,6 +7,7 @@ import msgspec
 
 from collector.queries.context import QueryContext
 from collector.queries.recorded_code import RecordedCode
+from collector.queries.runs import runs_in
 from collector.queries.scripts import table_finder
 from model.check.records import Recorded, Records
 from model.datasets.mapping import Table
@@ -14,9 +15,11 @@ from model.datasets.names import Name, name_key, plain
 from model.datasets.schemas import type_text
 from model.datasets.table_names import full_names, table_among
 from model.dbt.changes import deleted_models, is_job_of
+from model.dbt.facets import RunFacet, read
 from model.dbt.projects import importing_project
 from model.dbt.settings import recorded_settings
 from model.events.facets import Facet
+from model.times import FOREVER
 
 Parts = tuple[str, ...]
 SAMPLES = 20
@@ -75,9 +78,14 @@ class RecordFetcher:
                 partial(self._columns_read, name) if name in changed else tuple,
                 recorded_settings(_as_facets(details[name].facets)) if name in changed and name in details else {},
                 min((write.order[1] for latest in writes for write in latest), default=None),
+                partial(self._is_appended_to, name),
             )
         self._name_as_recorded([found[name] for name in changed], found)
         return Records(found, lambda parts: self._named.get(parts) or self._by_default(parts, tables))
+
+    def _is_appended_to(self, name: Name) -> bool:
+        latest = self.context.stores.past.latest_writes({name_key(name): FOREVER}, 1).get(name_key(name), [])
+        return any(write.mode == "append" and not write.rewrites_a_part for write in latest)
 
     def _columns_read(self, name: Name) -> list[str]:
         return sorted({column for edge in self.view.flows_out_of((name, None)) if (column := edge.source[1])})
@@ -104,31 +112,39 @@ class RecordFetcher:
         known = self.known(own := set(tables))
         namespaces = {name.namespace for name in known}
         # The job of a package's model is not named after the project.
-        parts = (f"{project.lower()}.", "model.", "snapshot.")
-        jobs = {
-            job.name
-            for part in parts
-            for job in self.context.directory.jobs(part)
-            if job.integration == "DBT" and job.type != "SEED"
-        }
+        jobs = {job.name for job in self.context.directory.jobs() if job.integration == "DBT" and job.type != "SEED"}
         others = self.known(
             sorted(name for name in self.catalog.written_by(jobs) - own if name.namespace in namespaces)
         )
         details = self.catalog.details(others)
         self.view.load(others)
+        projects: dict[tuple[str, ...], str | None] = {}
 
         def is_model(name: Name) -> bool:
             job = writes[0].job if (writes := self.view.writes(name)) else None
             if (
-                job not in jobs
+                not job
+                or job not in jobs
                 or self.view.summary(name).environment
                 or ((row := self.catalog.dataset(name)) and row.dropped)
             ):
                 return False
-            is_imported = name in details and importing_project(_as_facets(details[name].facets)) == project
-            return is_imported or bool(job and is_job_of(project, job, name))
+            importer = importing_project(_as_facets(details[name].facets)) if name in details else None
+            if importer == project or is_job_of(project, job, name):
+                return True
+            # One run tells for all the models of a package.
+            if (package := tuple(each.name.rpartition(".")[0] for each in (name, job))) not in projects:
+                projects[package] = self._project_of(writes[0].run)
+            return projects[package] == project
 
         return deleted_models(list(filter(is_model, others)), own, known)
+
+    def _project_of(self, run: str | None) -> str | None:
+        if not (run and self.context.stores.folder):
+            return None
+        with self.context.stores.open_journal() as journal:
+            runs = runs_in(self.context, journal, [run])
+        return read(RunFacet, runs[0].facets.get("dbt_run")).project_name if runs else None
 
 
 def _as_facets(facets: dict[str, object]) -> dict[str, Facet]:

@@ -14,9 +14,11 @@ from model.check.records import Writer
 from model.datasets.mapping import Table
 from model.datasets.names import Name, name_key
 from model.dbt.compiled import may_have_filters, recorded_sql
+from model.dbt.facets import RunFacet, read
+from model.dbt.hooks import other_verbs
 from model.dbt.statements import model_select
 from model.dbt.tables import last_part
-from model.events.facets import value_of
+from model.events.facets import Sql, value_of
 from model.lineage.views import Standing, View
 from model.runs.run import Run
 
@@ -57,9 +59,13 @@ class RecordedCode:
         latest = writes[:1] if integration == "DBT" else self._of_one_script(writes)
         mappings = [write.mapping.mapping for write in latest]
         sources = dict.fromkeys(source for mapping in mappings for source, _ in mapping.sources)
-        code, dialect = self._code(latest, integration)
+        runs = [run for write in latest if (run := self._run_of(write))] if self.context.stores.folder else None
         tables = tuple(self._tables.get(source) or Table(source) for source in sources)
-        return Writer(jobs, integration, code, dialect, tables, tuple(f for m in mappings for f in m.flows))
+        writer = Writer(jobs, integration, (), None, tables, tuple(f for m in mappings for f in m.flows))
+        if integration == "DBT" and runs:
+            return self._of_model(writer, runs[0], mappings[0].target)
+        code, dialect = self._code_in_graph(latest[-1]) if runs is None else self._code(runs, integration)
+        return writer._replace(code=code, dialect=dialect)
 
     def _of_one_script(self, writes: list[Standing]) -> list[Standing]:
         """The latest write and its siblings, in the order in which they ran."""
@@ -69,20 +75,13 @@ class RecordedCode:
         siblings = [write for write, parent in zip(writes, parents, strict=False) if parent and parent == parents[0]]
         return siblings[::-1] or writes[:1]
 
-    def _code(self, writes: list[Standing], integration: str | None) -> tuple[tuple[str, ...], str | None]:
-        if not self.context.stores.folder:
-            return self._code_in_graph(writes[-1])
-        runs = [run for write in writes if (run := self._run_of(write))]
-        facets = [facet for run in runs if (facet := value_of(run.job_facets, "sql"))]
+    def _code(self, runs: list[Run], integration: str | None) -> tuple[tuple[str, ...], str | None]:
+        facets = _sql_of(runs)
         dialect = facets[0].dialect if facets else None
         if integration == "SQL":  # Its statements one by one lack the script's temporary tables.
             parents = self._runs({parent for run in runs for parent in run.parents_named})
             return _source_code(parents) or tuple(facet.query for facet in facets), dialect
-        code = tuple(facet.query for facet in facets)
-        if integration == "DBT" and runs:
-            code, dialect = (code, dialect) if code else self._code_of_model(runs[0], writes[0].mapping.mapping.target)
-            return tuple(recorded_sql(text, runs[0]) for text in code), dialect
-        return code, dialect
+        return tuple(facet.query for facet in facets), dialect
 
     def _run_of(self, write: Standing) -> Run | None:
         """A job event, such as the import of a compiled project sends, is as a run of that one event."""
@@ -100,19 +99,28 @@ class RecordedCode:
     def _journal(self) -> JournalReader:
         return self._opened.enter_context(self.context.stores.open_journal())
 
-    def _code_of_model(self, run: Run, table: Name) -> tuple[tuple[str, ...], str | None]:
+    def _of_model(self, writer: Writer, run: Run, table: Name) -> Writer:
         """From structured logs, dbt-ol sends a model's SQL only as the statements that ran."""
-        steps = self._runs(self.context.stores.runs.latest_steps(run.id))
-        facets = [facet for step in steps if (facet := value_of(step.job_facets, "sql"))]
-        dialect = facets[0].dialect if facets else None
-        select = model_select((facet.query for facet in facets), last_part(table), dialect)
-        return (select,) if select else _source_code([run]), dialect
+        own = _sql_of([run])
+        facets = own or _sql_of(self._runs(self.context.stores.runs.latest_steps(run.id)))
+        dialect, steps = facets[0].dialect if facets else None, [] if own else [facet.query for facet in facets]
+        select = own[0].query if own else model_select(steps, last_part(table), dialect)
+        return writer._replace(
+            code=tuple(recorded_sql(text, run) for text in ((select,) if select else _source_code([run]))),
+            dialect=dialect,
+            invocation=read(RunFacet, run.facets.get("dbt_run")).invocation_id,
+            other_verbs=other_verbs(steps, last_part(table), dialect) if select else (),
+        )
 
     def _code_in_graph(self, write: Standing) -> tuple[tuple[str, ...], str | None]:
         """A reader has no journal. The graph has a job's latest SQL, which is the write's only if no run came after."""
         latest = self.context.stores.runs.latest([name_key(write.job)]).values() if write.job else ()
         facet = self.catalog.sql_of(write.job) if write.job and all(run.id == write.run for run in latest) else {}
         return (facet["query"],) if facet else (), facet.get("dialect")
+
+
+def _sql_of(runs: list[Run]) -> list[Sql]:
+    return [facet for run in runs if (facet := value_of(run.job_facets, "sql"))]
 
 
 def _source_code(runs: list[Run]) -> tuple[str, ...]:

@@ -230,7 +230,7 @@ def scripts_of(texts: Sequence[str], dialect: str | None) -> Scripts:
         with suppress(InvalidError), explaining_failures():
             written.update(_targets(script.run(statement)))
     every = [*named.values(), *((name,) for name in script.tables.unread)]
-    return Scripts(parsed, errors, every, [parts for name, parts in named.items() if name in written])
+    return Scripts(parsed, errors, every, [parts for name, parts in named.items() if name in written], texts)
 
 
 def _targets(effects: Sequence[Effect]) -> Iterator[Name]:

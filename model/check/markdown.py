@@ -35,11 +35,7 @@ def as_markdown(check: Check) -> str:
         *(["**Reasons for doubt**\n\n" + bullets(doubts)] if doubts else []),
         *("\n".join(_lines(change)) for change in check["changes"] if change["verdict"] != "safe"),
         *(["**Changed, and used by nothing**\n\n" + bullets(unused)] if unused else []),
-        *(
-            [rests_on(check["basis"], of_readers=bool(check["changes"]), show=code)]
-            if check["verdict"] == "safe"
-            else []
-        ),
+        *fine_print(check, code),
         *([left_out_text(check["leftOut"])] if "leftOut" in check else []),
         *(["Some of this is hidden from the token that was used."] if check.get("concealed") else []),
     ]
@@ -49,6 +45,13 @@ def as_markdown(check: Check) -> str:
             return f"{text}The rest does not fit in a comment. `upriver check` lists all of it.\n"
         text += f"{block}\n\n"
     return text[:-1]
+
+
+def fine_print(check: Check, show: Callable[[Any], str] = str) -> Iterator[str]:
+    """What `safe` rests on, and what it does not cover."""
+    if check["verdict"] == "safe":
+        yield rests_on(check["basis"], of_readers=bool(check["changes"]), show=show)
+        yield from (f"It does not see {each}." for each in check["unseen"])
 
 
 def rests_on(basis: Basis, *, of_readers: bool = True, show: Callable[[Any], str] = str) -> str:

@@ -33,6 +33,7 @@ class Scripts(NamedTuple):
     errors: Sequence[str] = ()
     named: Sequence[tuple[str, ...]] = ()
     written: Sequence[tuple[str, ...]] = ()
+    texts: Sequence[str] = ()
 
 
 class Proposal(NamedTuple):
@@ -49,6 +50,8 @@ class Proposal(NamedTuple):
     # The id of the dbt command that compiled the models.
     invocation: str | None = None
     settings: Sequence[tuple[Name, Settings]] = ()
+    # The ids of the dbt commands that are known to have run in the project's folder.
+    earlier_invocations: Sequence[str] = ()
 
 
 class Writer(NamedTuple):
@@ -60,6 +63,9 @@ class Writer(NamedTuple):
     dialect: str | None
     sources: tuple[Table, ...]
     flows: tuple[Flow, ...]
+    # Of a dbt model: the id of the command that built it, and the verbs of what it ran besides dbt's own statements.
+    invocation: str | None = None
+    other_verbs: tuple[str, ...] = ()
 
 
 class Recorded(Struct, frozen=True):
@@ -76,6 +82,8 @@ class Recorded(Struct, frozen=True):
     settings: Settings = {}
     # It and the tables that it feeds have each been written since, if they ever were.
     last_run: int | None = None
+    # Whether its latest write only added rows.
+    is_appended_to: Callable[[], bool] = bool
 
 
 class Records(NamedTuple):
@@ -149,3 +157,5 @@ class Findings:
     rewrites: dict[Name, Rewrite] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     uses: ProposedUses = field(default_factory=ProposedUses)
+    # What could differ without leaving any sign, so that a doubt would stand on every change. Each comes once.
+    unseen: dict[str, None] = field(default_factory=dict)

@@ -10,22 +10,28 @@ from sqlglot import exp
 
 from model.check.comparison import Baseline, Comparison, Outcome
 from model.check.drafts import Draft, Drafts, Write, is_opaque
-from model.check.records import Difference, Findings, Model, Proposal, Records, Rewrite, Uncertainty, Writer
+from model.check.records import Difference, Findings, Model, Proposal, Recorded, Records, Rewrite, Uncertainty, Writer
 from model.datasets.mapping import Flow, Mapping, Table
 from model.datasets.names import Name
 from model.datasets.table_names import dialect_of, table_among
 from model.dbt.changes import as_scratch, is_same_python, with_stamps_of
-from model.dbt.settings import Builds, differences
+from model.dbt.settings import Builds, differences, is_imported
 from model.errors import InvalidError
 from model.output.check import DoubtKind
 from model.sql.alterations import ColumnChange
+from model.sql.blocks import Splitter
 from model.sql.effects import Effect
-from model.sql.lexing import mentions
+from model.sql.grants import Grant, grants_in
+from model.sql.lexing import Lexed, mentions
 from model.sql.parsing import Parsed, dialect_named, explaining_failures, not_followed, parse
 
 _UNKNOWN_TARGET = "no event names this table; if it is not new, see to the namespace and the database"
 _NO_LONGER = "the recorded script also writes this table; give the whole script, or name the one table as the target"
 _LOCKS_OUT = "it may lock a reader out, and no event says who reads under which role; review it yourself"
+_NEVER_IMPORTED = (
+    "whether a hook, a grant or a setting that dbt-ol does not report was taken from a model that was never imported; "
+    "run `upriver dbt import --no-runs` after each deployment"
+)
 
 
 class Review:
@@ -65,6 +71,9 @@ class Review:
         for script in self._scripts:
             self._judge_script(script)
             self._judge_access(script)
+        for name, baseline in self._likeliest.items():
+            with self._doubting(name):
+                self._judge_grants(name, baseline)
         target = self.proposal.target
         if target and target.name not in self.drafts.tables and not self.findings.doubts:
             self._doubt("the script does not write its target", target.name, "target")
@@ -114,10 +123,21 @@ class Review:
         seeds_with_header = {seed.name for seed in self.proposal.seeds}
         for name, proposed in self.proposal.settings:
             if recorded := self.records.tables.get(name):
-                builds = Builds(any(writer.integration == "DBT" for writer in recorded.writers), recorded.last_run)
+                builds = self._builds_of(recorded)
                 rows, doubts = differences(recorded.settings, proposed, builds, has_header=name in seeds_with_header)
                 self.keep([Difference((name, None), "rows", *rows)] if rows else [])
                 self.keep([Uncertainty("uncompared", reason, (name, None), if_used=True) for reason in doubts])
+                if builds.by_dbt and not is_imported(recorded.settings):
+                    self.findings.unseen[_NEVER_IMPORTED] = None
+
+    def _builds_of(self, recorded: Recorded) -> Builds:
+        """That a file is older than a run says something of that run only if it was made from the same folder."""
+        readers = filter(None, map(self.records.tables.get, recorded.readers))
+        own, *of_readers = ([w for w in each.writers if w.integration == "DBT"] for each in (recorded, *readers))
+        commands = {writer.invocation for writers in (own, *of_readers) for writer in writers}
+        is_from_here = commands and commands <= {*self.proposal.earlier_invocations}
+        verbs = frozenset(verb for writer in own for verb in writer.other_verbs)
+        return Builds(bool(own), recorded.last_run if is_from_here else None, verbs)
 
     def _play_seed(self, seed: Table) -> None:
         if not (recorded := self.records.tables.get(seed.name)):
@@ -266,6 +286,20 @@ class Review:
             if parsed.role == "access" and parsed.words not in recorded:
                 self._doubt(not_followed(parsed.text, _LOCKS_OUT), kind="uncompared")
 
+    def _judge_grants(self, name: Name, baseline: Baseline) -> None:
+        """A table that stays keeps its grants, and a bare SELECT does not say how its table is made."""
+        draft = self.drafts.tables.get(name, Draft())
+        if not draft.is_rebuilt or any(write.mode == "model" for write in draft.writes):
+            return
+        others = {other.name.rpartition(".")[2].lower() for other in self.records.tables}
+        others.discard(name.name.rpartition(".")[2].lower())
+        recorded = _grants(baseline.writer.code, baseline.drafts.script.dialect)
+        if before := sorted(grant for grant in recorded if grant.table not in others):
+            given = _grants(self.proposal.scripts.texts, self.dialect)
+            for privilege, _, grantee in (grant for grant in before if not grant.is_among(given)):
+                reason = f"it is made anew without `{privilege}` for {grantee}, who may be locked out; give that again"
+                self.keep([Uncertainty("uncompared", reason, (name, None))])
+
     def _written_beside(self, baseline: Baseline) -> list[Name]:
         """The tables of a recorded script or, if the proposal is for one target, of the statements that write that."""
         own = {id(write.effect.parsed) for write in baseline.draft.writes}
@@ -346,6 +380,12 @@ def _mapping(name: Name, write: Write) -> Mapping:
     broken = tuple(Flow(table, column, None, "INDIRECT", origin="sql") for table, column in sorted(write.dangling))
     sources = dict(mapping.sources) | {flow.source: flow.origin for flow in broken}
     return replace(mapping, sources=tuple(sources.items()), flows=mapping.flows + broken)
+
+
+def _grants(scripts: Sequence[str], dialect: str) -> set[Grant]:
+    """Parsing leaves them out, as harmless."""
+    pieces = (piece for text in scripts for piece in Splitter(Lexed(text, dialect)).pieces())
+    return {grant for each in pieces for grant in grants_in(each.source.without_comments(each.tokens))}
 
 
 def _last_query(statements: Sequence[Parsed]) -> Parsed | None:

@@ -246,6 +246,8 @@ class Manifest(Struct, dict=True):
     # No manifest has these. The project's are known if it is at hand, and those of `--vars` from the run's results.
     variables: dict[str, Any] | None = None
     given_variables: dict[str, Any] = {}
+    # That of the command which reads it, for the hooks that call `env_var`.
+    environment: dict[str, str] = {}
 
     @cached_property
     def tables(self) -> dict[str, Node]:

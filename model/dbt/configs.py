@@ -13,11 +13,13 @@ from model.dbt.settings import (
     NOT_COMPILED,
     OF_A_COLUMN,
     OF_AN_INPUT,
+    OF_THE_ENVIRONMENT,
     PROJECT_HOOKS,
     UNPROVEN,
     VARIABLE,
     Json,
     digest,
+    granted_by,
     harmful_statements,
     settings_of,
 )
@@ -27,6 +29,7 @@ _JINJA = re.compile(r"\{%.*?%\}|\{\{.*?\}\}", re.DOTALL)
 _SQL_COMMENT = re.compile(r"--[^\n]*")
 _CLOCK = re.compile(r"\b(?:modules\.datetime|run_started_at)\b")
 _VARIABLE = re.compile(r"""\bvar\(\s*+["']([^"']++)""")
+_OF_THE_ENVIRONMENT = re.compile(r"""\benv_var\(\s*+["'](\w++)["']\s*+(,?)""")
 _META = re.compile(r"\bmeta(?:_get|_require)?\b")
 
 
@@ -41,6 +44,7 @@ class Configs:
         self._manifest, self._macros = manifest, Macros(manifest)
         self._project_hooks = {when: digest(self._operations(when)) for when in PROJECT_HOOKS}
         self._project_hooks |= self._variables([code for when in PROJECT_HOOKS for code in self._operations(when)])
+        self._project_hooks |= granted_by([code for when in PROJECT_HOOKS for code in self._hooks(when)])
 
     def of(self, node: Node) -> Json:
         macros = [*self._macros.that_build(node), *self._macros.called_by(" ".join(hooks_of(node)))]
@@ -69,7 +73,11 @@ class Configs:
     def _variables(self, codes: list[str]) -> Json:
         """Those that this Jinja reads."""
         names = {name for code in codes for name in _VARIABLE.findall(code)}
-        return {VARIABLE + name: self._value_of(name) for name in sorted(names)}
+        found: Json = {VARIABLE + name: self._value_of(name) for name in sorted(names)}
+        for name, has_default in sorted({each for code in codes for each in _OF_THE_ENVIRONMENT.findall(code)}):
+            value = self._manifest.environment.get(name)
+            found[OF_THE_ENVIRONMENT + name] = [value] if value else "its default" if has_default else NOT_AT_HAND
+        return found
 
     def _value_of(self, variable: str) -> object:
         """A project may set one for all, and for each package. `--vars` wins over both."""
@@ -85,11 +93,14 @@ class Configs:
         settings = settings_of(function.raw_config, None)
         return bare(code), self._macros.called_by(code), _undescribed([function.arguments, function.returns]), settings
 
-    def _operations(self, when: str) -> list[str]:
+    def _hooks(self, when: str) -> list[str | None]:
         """Packages' own hooks keep logs of the run."""
         own = self._manifest.metadata.project_name
         nodes = (n for n in self._manifest.nodes.values() if n.resource_type == "operation" and n.package_name == own)
-        statements = harmful_statements([node.raw_code for node in nodes if when in (node.tags or ())])
+        return [node.raw_code for node in nodes if when in (node.tags or ())]
+
+    def _operations(self, when: str) -> list[str]:
+        statements = harmful_statements(self._hooks(when))
         return [*statements, *self._macros.called_by(" ".join(statements))]
 
     def _inlined(self, node: Node) -> list[Node]:

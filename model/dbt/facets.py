@@ -46,6 +46,8 @@ class ModelFacet(Struct):
 
 
 class RunFacet(Struct):
+    invocation_id: str | None = None
+    project_name: str | None = None
     full_refresh: bool | None = None
 
 

@@ -15,6 +15,7 @@ from model.dbt.facets import IMPORTER, REBUILT, ModelFacet, read
 from model.events.facets import Facet, producer_of
 from model.events.redaction import may_hold_secret
 from model.sql.commands import is_harmless
+from model.sql.grants import grants_in
 
 Settings = dict[str, str]
 Json = dict[str, Any]
@@ -30,6 +31,7 @@ PROJECT_HOOKS = ("on-run-start", "on-run-end")
 NOT_COMPILED, FORMULA = "-not-compiled", "the formula "
 # There is one of these for each column, input or variable, and one that comes or goes shows in the code.
 OF_A_COLUMN, OF_AN_INPUT, VARIABLE = "data_type of ", "event_time of ", "variable "
+OF_THE_ENVIRONMENT = VARIABLE + "$"
 NOT_AT_HAND = "the project's files are not at hand"
 # And one for each privilege and grantee, which only hurts when it goes.
 _GRANT = "grant of "
@@ -40,7 +42,7 @@ _HARMLESS = frozenset(
         # They make the table's name, which is compared.
         "alias database dataset enabled latest_version_pointer project schema target_database target_schema",
         # They describe it, or say who may read it.
-        "access constraints contract copy_grants databricks_tags deprecation_date description docs "
+        "access constraints contract databricks_tags deprecation_date description docs "
         "freshness grant_access_to group labels labels_from_meta lf_grants lf_tags_config meta owner "
         "persist_docs policy_tags resource_tags secure table_tag tags",
         # They say where or how fast it is built.
@@ -79,6 +81,7 @@ _HOOKS = ("pre-hook", "post-hook", "sql_header", *PROJECT_HOOKS)
 _BUILT_ANEW = "built anew"
 _DEFAULTS = {"delimiter": ",", "hard_deletes": "ignore", "full_refresh": False}
 _EXPRESSION = re.compile(r"\{\{.*?\}\}")
+_THIS = re.compile(r"\{\{-?\s*this\s*-?\}\}")
 _CHECKSUM = re.compile(r"[0-9a-f]{16}")
 
 
@@ -90,10 +93,15 @@ class Differences(NamedTuple):
 
 
 class Builds(NamedTuple):
-    """What the events show of a table besides its settings. It and its readers were all built since `last_run`."""
+    """What the events show of a table besides its settings.
+
+    It and its readers were all built since `last_run`, from the folder that is checked. `other_verbs` are those of
+    the statements that ran with it and are not dbt's own.
+    """
 
     by_dbt: bool = False
     last_run: int | None = None
+    other_verbs: frozenset[str] = frozenset()
 
 
 class _SettingsFacet(Struct):
@@ -163,13 +171,42 @@ def differences(recorded: Settings, proposed: Settings, builds: Builds, *, has_h
     if unknown and not of_rows:
         listed = ", ".join(f"`{name}`" for name in unknown)
         doubts.append(f"no import has recorded its {listed}; run `upriver dbt import --no-runs` on what is deployed")
+    doubts += () if is_imported(recorded) else _lost_hooks(proposed, builds)
     return Differences((before, after) if of_rows else None, [*doubts, *_doubts_on_code(recorded, proposed)])
 
 
+def is_imported(recorded: Settings) -> bool:
+    return _ALL in recorded
+
+
 def harmful_statements(hooks: Any) -> list[str]:
+    return [text for text in _hook_texts(hooks) if not is_harmless(_EXPRESSION.sub("x", text))]
+
+
+def granted_by(hooks: Any) -> Json:
+    """As settings. What a hook grants on its own model equals the same in `grants`."""
+    statements = (each for text in _hook_texts(hooks) for each in _THIS.sub("this", text).split(";"))
+    return {
+        f"{_GRANT}{privilege}{f' on {table}' * (table != 'this')} to {grantee}": True
+        for statement in statements
+        for privilege, table, grantee in grants_in(statement)
+    }
+
+
+def _hook_texts(hooks: Any) -> list[str]:
     listed = hooks if isinstance(hooks, list) else [hooks]
-    texts = _texts([hook.get("sql") if isinstance(hook, dict) else hook for hook in listed])
-    return [text for text in texts if not is_harmless(_EXPRESSION.sub("x", text))]
+    return _texts([hook.get("sql") if isinstance(hook, dict) else hook for hook in listed])
+
+
+def _lost_hooks(proposed: Settings, builds: Builds) -> Iterator[str]:
+    """Where it still has a hook or macros of its own, no import has recorded those, which is a doubt already."""
+    grants = any(name.startswith(_GRANT) for name in proposed)
+    verbs = sorted(builds.other_verbs - {"grant"} if grants else builds.other_verbs)
+    if verbs and not any(map(proposed.get, ("pre-hook", "post-hook", "macros"))):
+        yield (
+            f"its last build also ran {', '.join(verbs).upper()}, and it has no such hook or grant now; "
+            "run `upriver dbt import --no-runs` on what is deployed"
+        )
 
 
 def digest(value: object) -> str:
@@ -179,11 +216,13 @@ def digest(value: object) -> str:
 def _doubt_on(name: str) -> str:
     if name.startswith(_GRANT):
         return f"its `{name}` is gone since the last import, which may lock a reader out"
+    if name.startswith(OF_THE_ENVIRONMENT):
+        return f"its `{name}` is not that of the last import; import and check with the value that production has"
     return f"its `{name}` is not that of the last import"
 
 
 def _has_run(since: str, builds: Builds) -> bool:
-    """dbt-ol sends no checksum. What was there before the last run, unlike a fresh checkout, counts as run."""
+    """dbt-ol sends no checksum. What was in a folder before the last run from that folder is what is deployed."""
     return builds.last_run is not None and since.isdecimal() and float(since) < builds.last_run
 
 
@@ -203,6 +242,9 @@ def _in_one_spelling(config: Json) -> Json:
     grants = config.pop("grants", None)
     for privilege, grantees in grants.items() if isinstance(grants, dict) else ():
         config |= {f"{_GRANT}{privilege.lstrip('+')} to {each}".lower(): True for each in _texts(grantees)}
+    config |= granted_by(config.get("pre-hook")) | granted_by(config.get("post-hook"))
+    if config.pop("copy_grants", None):
+        config[_GRANT + "all that was granted before"] = True
     if "engine" in config:  # ClickHouse's engines merge the rows of one partition.
         config["engine"] = [config["engine"], config.get("partition_by")]
     if isinstance(by := config.get("partition_by"), dict) and isinstance(bounds := by.get("range"), dict):
@@ -260,7 +302,8 @@ def _doubts_on_code(recorded: Settings, proposed: Settings) -> Iterator[str]:
         yield "dbt has no checksum of so large a seed; import and check with the target folder inside the project"
     for name in (name for name in proposed if name.startswith(VARIABLE) and name in recorded):
         if _lacks_value(name, recorded, proposed):
-            yield f"its `{name}` is in no artifact; import and check with the target folder inside the project"
+            where = "it set" if name.startswith(OF_THE_ENVIRONMENT) else "the target folder inside the project"
+            yield f"its `{name}` is in no artifact; import and check with {where}"
     if LATEST_VIEW in proposed and not recorded:
         yield "dbt-ol does not report the view of a latest version; run `upriver dbt import --no-runs`"
     if UNPROVEN in proposed and recorded.get(FILES) != proposed.get(FILES):

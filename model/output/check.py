@@ -43,7 +43,10 @@ class CheckDoubt(TypedDict):
 
 
 class Check(TypedDict):
-    """`changes` has the worst first. The fields from `items` on are the impact of all of them together."""
+    """`changes` has the worst first. The fields from `items` on are the impact of all of them together.
+
+    `unseen` is what could differ without any sign in the events, and so is not covered by `safe`.
+    """
 
     verdict: Verdict
     changes: list[CheckedChange]
@@ -57,5 +60,6 @@ class Check(TypedDict):
     exposures: list[AffectedExposure]
     owners: list[Owner]
     basis: Basis
+    unseen: list[str]
     truncated: bool
     leftOut: NotRequired[LeftOut]

@@ -111,6 +111,11 @@ def test_a_job_that_writes_a_column_by_name_uses_it(check):
     assert check("DELETE FROM crm.audience WHERE ltv = 0")["verdict"] == "safe"
 
 
+def test_an_answer_says_that_a_jdbc_query_may_be_unseen(check):
+    assert "JDBC" in check("ALTER TABLE raw.orders DROP status")["unseen"][0]
+    assert check("ALTER TABLE crm.audience DROP ltv")["unseen"] == []
+
+
 def test_a_job_that_inserts_into_a_table_needs_it(check):
     rename = "ALTER TABLE crm.audience RENAME TO people"
     for sql in ("DROP TABLE crm.audience", rename):
@@ -218,7 +223,7 @@ def test_a_job_misses_the_column_by_which_it_changes_rows(collector, check, chan
         collector.post("/sql", {"sql": sql.format(table), "job": f"{job} {table}", "store": True, **SETTING})
         collector.settle()
     assert check(f"ALTER TABLE {table} DROP stale")["verdict"] == "breaks"
-    assert check(f"ALTER TABLE {table} DROP spare")["verdict"] != "breaks"
+    assert check(f"ALTER TABLE {table} DROP spare")["verdict"] == "safe"
 
 
 @pytest.fixture
@@ -264,6 +269,29 @@ def test_a_deleted_model_is_found_in_a_schema_of_its_own(check):
     models = [{"table": "shop.analytics.stg_customers", "sql": "select * from raw.customers"}]
     changes = check(None, dbt={"name": "shop", "models": models})["changes"]
     assert "customers_snapshot" in map(short, changes)
+
+
+def test_safe_says_what_it_does_not_see_of_a_project_that_was_never_imported(check_project, terminal, tmp_path):
+    check_project(0)
+    assert "It does not see whether a hook" in terminal(f"check --dbt {tmp_path}", 0)
+
+
+@pytest.mark.parametrize(("project", "dropped"), [("depot", ["vendor_fees"]), ("other", [])])
+def test_a_package_that_goes_is_found_without_an_import(collector, project, dropped):
+    namespace = f"postgres://{project}.example.com:5432"
+    for package, model in ((project, f"{project}_own"), ("vendor", "vendor_fees")):
+        job = {"namespace": project, "name": f"{project}.s.{package}.{model}"}
+        event = {
+            "eventType": "COMPLETE",
+            "eventTime": "2026-01-01T00:00:00Z",
+            "run": {"runId": str(uuid5(NAMESPACE_URL, str(job))), "facets": {"dbt_run": {"project_name": "depot"}}},
+            "job": job | {"facets": {"jobType": {"integration": "DBT", "jobType": "MODEL"}}},
+            "outputs": [{"namespace": namespace, "name": f"{project}.s.{model}"}],
+        }
+        collector.send([event])
+    proposal = {"name": project, "models": [{"table": f"{project}.s.{project}_own", "sql": None}]}
+    answer = collector.post("/check", {"dbt": proposal, "namespace": namespace})
+    assert list(map(short, answer["changes"])) == dropped
 
 
 def test_models_are_judged_together(check_project):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,46 @@ def test_a_change_shows_what_differs(check, trial, before, after):
 
 def test_a_read_to_the_driver_counts_though_its_value_was_the_same(check):
     assert "after: discount > 1.0" in reasons(check(TRIALS["driver"]))
+
+
+def step(name, nth=0):
+    """One statement of `options.py`, as if it had written /lake/out. A `saveAsTable` has two runs."""
+    events = events_of("options-plan")
+    chosen = [event for event in events if re.search(rf"(lake|warehouse|default)_{name}$", event["job"]["name"])]
+    runs = list(dict.fromkeys(event["run"]["runId"] for event in chosen))[2 * nth : 2 * nth + 2]
+    own = [event for event in events if event["job"]["name"] == "options" or event["run"]["runId"] in runs]
+    return json.loads(re.sub(rf'(/lake/|/warehouse/|default\.|"table": "){name}"', r'\1out"', json.dumps(own)))
+
+
+@pytest.fixture(scope="module")
+def options(collector):
+    """Production has the tables, appends to `default.out`, and reads what is written."""
+    tables = [event for event in events_of("options-plan") if event["job"]["name"].endswith(("_T", "_U", "_src"))]
+    reader = {"eventTime": tables[-1]["eventTime"], "job": {"namespace": "shop", "name": "reader of out"}}
+    inputs = [{"namespace": "file", "name": name} for name in ("/lake/out", "/lake/warehouse/out")]
+    copy = reader | {"inputs": inputs, "outputs": [{"namespace": "file", "name": "/lake/copy"}]}
+    collector.send([*tables, *step("a", 1), *step("csv"), copy])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "sign"),
+    [
+        ("plain", "plain", None),
+        ("csv", "csv", None),
+        ("plain", "star", "4 rows before"),
+        ("plain", "semi", "query whose text"),
+        ("part", "part", "query whose text"),
+        ("named", "named", "query whose text"),
+        ("csv", "csvh", "32 bytes before"),
+        ("csv", "json", "32 bytes before"),
+        ("b", "c", "format orc"),
+        ("a", "b", "shows no save mode"),
+    ],
+)
+def test_what_the_events_show_of_options_counts_and_safe_names_the_rest(options, check, base, head, sign):
+    answer = check(step(head), base=step(base), rename={})
+    assert (answer["verdict"] == "safe") == (not sign), answer["doubts"]
+    assert (sign or "the options of Spark's") in json.dumps(answer)
 
 
 def test_a_function_whose_code_is_not_in_the_events_is_a_doubt(check):

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from model.check import review
 from model.check.records import Model, Proposal
 from model.datasets.mapping import Table
 from model.datasets.names import Name
+from model.dbt.settings import UNCHANGED_SINCE, settings_of
 from tests.support.warehouse import Warehouse
 
 GROUPS = yaml.safe_load((Path(__file__).parents[1] / "data/sql_changes.yaml").read_text())
@@ -218,3 +220,37 @@ def test_long_generated_sql_is_compared():
     sql = f"WITH c0 AS ({unions}), {chain} SELECT id FROM c200 WHERE " + " OR ".join(f"id = {n}" for n in range(1000))
     findings = Warehouse({"t": sql}).check(sql.replace("amount = 7 ", "amount = -7 "))
     assert (differences(findings), findings.doubts) == (["t rows"], [])
+
+
+REBUILD = "DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT id FROM orders"
+
+
+@pytest.mark.parametrize(
+    ("build", "before", "after", "lost"),
+    [
+        (REBUILD, "; GRANT SELECT ON t TO bi", "", 1),
+        (REBUILD, "; GRANT SELECT ON t TO bi, clerks", "; GRANT SELECT ON t TO clerks", 1),
+        (REBUILD, "; GRANT SELECT, INSERT ON t TO bi", "; GRANT SELECT (id) ON t TO bi", 2),
+        (REBUILD, "; GRANT SELECT ON ALL TABLES IN SCHEMA public TO bi", "", 1),
+        (REBUILD, "; ALTER TABLE t OWNER TO bi", "", 1),
+        (REBUILD, "; GRANT SELECT ON t TO bi", '; grant all on table "t" /* both */ to clerks, BI', 0),
+        (REBUILD, "; GRANT SELECT ON orders TO bi; GRANT clerks TO bi", "", 0),
+        ("INSERT INTO t (id) SELECT id FROM orders", "; GRANT SELECT ON t TO bi", "", 0),
+        ("CREATE OR REPLACE TABLE t", " COPY GRANTS AS SELECT id FROM orders", " AS SELECT id FROM orders", 1),
+    ],
+)
+def test_a_table_that_is_made_anew_misses_a_grant_that_goes(build, before, after, lost):
+    warehouse = Warehouse({"t": build + before}, "snowflake" if "COPY" in before else "postgres", "AIRFLOW")
+    assert warehouse.check(build + before, target=None).doubts == []
+    findings = warehouse.check(build + after, target=None)
+    assert (findings.differences, ["locked out" in doubt.reason for doubt in findings.doubts]) == ([], [True] * lost)
+
+
+@pytest.mark.parametrize(("ran_here", "doubts"), [(["nightly"], 0), (["another"], 1), ([], 1)])
+def test_an_old_seed_counts_as_run_only_in_the_folder_of_that_run(ran_here, doubts):
+    warehouse, seed = Warehouse({"t": "SELECT id FROM orders"}), Name("db", "orders")
+    warehouse.written["t"] = warehouse.written["t"]._replace(invocation="nightly")
+    records = warehouse.records
+    records.tables[seed] = replace(records.tables[seed], last_run=5)
+    settings = [(seed, settings_of({"materialized": "seed", UNCHANGED_SINCE: 4}, "0f" * 32))]
+    assert len(review(Proposal(None, settings=settings, earlier_invocations=ran_here), records).doubts) == doubts

@@ -1,11 +1,14 @@
 """What a manifest says beyond a model's SQL."""
 
+import json
 import os
+import time
+import uuid
 from types import SimpleNamespace
 
 import pytest
 
-from collector.cli.dbt import read_target
+from collector.cli.dbt import invocations_in, read_target
 from model.dbt.compiled import recorded_sql, without_filters
 from model.dbt.exposures import exposures_by_table
 from model.dbt.proposal import proposal_of
@@ -154,11 +157,38 @@ def test_a_large_seed_is_compared_by_its_file(read):
 def test_a_seed_is_as_old_as_its_file(tmp_path):
     seed = {"unique_id": "seed.p.s", "resource_type": "seed", "name": "s", "original_file_path": "seeds/s.csv"}
     project = Project()
-    project.manifest["nodes"]["seed.p.s"] = seed | {"checksum": {"checksum": "0f" * 32}, "created_at": 9.0}
+    project.manifest["nodes"]["seed.p.s"] = seed | {"checksum": {"checksum": "0f" * 32}, "created_at": 9e9}
     project.files["../seeds/s.csv"] = "a\n1\n"
     project.write(tmp_path / "target", 1)
-    os.utime(tmp_path / "seeds/s.csv", (5, 5))
-    assert proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]["s"]["unchanged since"] == "5000000"
+    os.utime(tmp_path / "seeds/s.csv", (5, 5))  # As `cp -p` does.
+    since = proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]["s"]["unchanged since"]
+    assert int(since) / 1e6 == pytest.approx(time.time(), abs=600)
+
+
+def test_the_log_says_which_commands_ran_in_the_folder(tmp_path):
+    Project().write(target := tmp_path / "target", 1)
+    as_text, as_json, quoted = (str(uuid.uuid4()) for _ in range(3))
+    (tmp_path / "logs").mkdir()
+    lines = f"==== 09:34:08.488887 | {as_text} ====", json.dumps({"invocation_id": as_json}), f"select '{quoted}'"
+    (tmp_path / "logs/dbt.log").write_text("\n".join(lines))
+    artifacts = read_target(target)
+    assert {*invocations_in(target, artifacts)} == {as_text, as_json, artifacts.manifest.metadata.invocation_id}
+
+
+@pytest.mark.parametrize(
+    ("default", "values", "doubts"),
+    [("", ("7", "7"), 0), ("", ("7", "1"), 1), ("", ("", ""), 1), (", 7", ("", ""), 0), (", 7", ("", "1"), 1)],
+)
+def test_a_hooks_environment_variable_is_compared(tmp_path, monkeypatch, default, values, doubts):
+    hook = f"delete from x where age > {{{{ env_var('KEPT_DAYS'{default}) }}}}"
+    Project().configure("fct_orders", **{"post-hook": [{"sql": hook}]}).write(tmp_path / "target", 1)
+
+    def settings(value):
+        monkeypatch.setenv("KEPT_DAYS", value)
+        configs = proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]
+        return settings_of(configs["shop.analytics.fct_orders"], None)
+
+    assert len(differences(*map(settings, values), Builds(), has_header=True).doubts) == doubts
 
 
 def uses(manifest):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from collector.cli.dbt import read_target
+from model.dbt.hooks import other_verbs
 from model.dbt.settings import (
     LATEST_VIEW,
     NOT_AT_HAND,
@@ -68,6 +69,10 @@ def found(recorded, proposed, **builds):
         (HOOKED, {"pre-hook": "{{ grant_all() }}"}, ["uncompared"]),
         (HOOKED | {"grants": {"select": "bi"}}, {"grants": {"+select": ["clerks", "BI"]}}, []),
         (HOOKED | {"grants": {"select": ["bi", "clerks"]}}, {"grants": {"select": ["clerks"]}}, ["uncompared"]),
+        (HOOKED | {"pre-hook": "grant select on {{ this }} to bi"}, {"pre-hook": []}, ["uncompared"]),
+        (HOOKED | {"pre-hook": "grant select on {{this}} to bi"}, {"pre-hook": [], "grants": {"select": "bi"}}, []),
+        (HOOKED | {"copy_grants": True}, {"copy_grants": False}, ["uncompared"]),
+        (HOOKED, {"copy_grants": True}, []),
         (HOOKED | {"variable days": NOT_AT_HAND}, {}, ["uncompared"]),
         (HOOKED, {"post-hook": []}, ["uncompared"]),
         (HOOKED, {"pre-hook": "analyze x; truncate x"}, ["uncompared"]),
@@ -170,3 +175,30 @@ def test_dbt_ol_and_the_manifest_agree(tmp_path, mode):
             assert recorded.items() <= (dict.fromkeys(recorded, "") | settings(node.raw_config)).items()
             compared_names |= recorded.keys()
     assert compared_names >= {"materialized", "incremental_strategy", "unique_key", "batch_size"}
+
+
+@pytest.mark.parametrize(
+    ("ran", "now", "expected"),
+    [
+        ("/* dbt */ delete from s.t where test", {}, ["uncompared"]),
+        ("insert into audit values (1)", {}, ["uncompared"]),
+        ("grant select on s.t to bi", {}, ["uncompared"]),
+        ("grant select on s.t to bi", {"grants": {"select": "bi"}}, []),
+        ("delete from s.t where id in (select id from t__dbt_tmp1)", {}, []),
+        ("merge into s.t using (select 1 as id) x on false when not matched then insert values (1)", {}, []),
+    ],
+)
+def test_a_hook_that_ran_and_is_gone_is_a_doubt_without_an_import(ran, now, expected):
+    verbs, table = frozenset(other_verbs([ran], "t", "postgres")), {"materialized": "table"}
+    assert found(imported(None, **table), settings(table | now), other_verbs=verbs) == expected
+    assert found(imported(table), settings(table | now), other_verbs=verbs) == []
+
+
+@pytest.mark.parametrize("recording", ["structured-first", "structured-catalog"])
+def test_a_real_hook_is_told_from_dbts_own_statements(recording):
+    events = dbt.recorded(recording, dbt.HELPDESK / "recorded")
+    steps = [(e["job"]["name"], sql["query"]) for e in events if (sql := e["job"]["facets"].get("sql"))]
+    models = [(job.split(".")[2], text) for job, text in steps if job.startswith(("model.", "snapshot."))]
+    assert len(models) > 50
+    hooks = {(model, verb) for model, text in models for verb in other_verbs([text], model, "duckdb")}
+    assert hooks == {("ticket_facts", "insert")}

@@ -12,7 +12,7 @@ from collector.queries import lineage
 from collector.queries.check import Project, Question, check
 from collector.queries.trials import Trials
 from model.check.markdown import as_markdown
-from model.dbt.settings import Settings, settings_of
+from model.dbt.settings import settings_of
 from model.errors import InvalidError
 from model.events.redaction import redact_sql
 from model.output.check import Check
@@ -35,8 +35,11 @@ class DbtProject(Body):
     configs: dict[str, dict[str, Any]] = Field({}, description="For a model's or a seed's table, its `config`.")
     checksums: dict[str, str] = Field({}, description="For a seed's table, the manifest's checksum of its file.")
 
-    def settings(self) -> dict[str, Settings]:
-        return {table: settings_of(config, self.checksums.get(table)) for table, config in self.configs.items()}
+    earlier: list[str] = Field([], alias="earlierInvocations", description="Of the commands that ran in its folder.")
+
+    def project(self, models: list[tuple[str, str | None, str]]) -> Project:
+        settings = {table: settings_of(config, self.checksums.get(table)) for table, config in self.configs.items()}
+        return Project(self.name, models, self.inputs, self.seeds, self.invocation, settings, self.earlier)
 
 
 class CheckRequest(SqlSetting):
@@ -62,7 +65,7 @@ class CheckRequest(SqlSetting):
         # As the recorded code is, so that the two compare equal and no answer can quote a secret.
         scripts = [redact_sql(script) for script in scripts]
         models = [(table, code and redact_sql(code), language) for table, code, language in models]
-        project = Project(dbt.name, models, dbt.inputs, dbt.seeds, dbt.invocation, dbt.settings()) if dbt else None
+        project = dbt.project([*models]) if dbt else None
         return Question(self.dialect, self.namespace, self.database, scripts, self.target, project)
 
 

@@ -67,9 +67,10 @@ class Action:
     # Whether it replaces all the rows and columns of its table, and whether it does so by making the table anew.
     is_whole: bool = False
     creates: bool = False
-    # The sizes of its inputs, and the rows that it wrote.
+    # The sizes of its inputs, and the rows and bytes that it wrote.
     sizes: Mapping[Name, int | None] = field(default_factory=dict)
     rows: int | None = None
+    size: int | None = None
     # What could differ although its events do not.
     unseen: list[str] = field(default_factory=list)
     at: Line = field(default_factory=Line)

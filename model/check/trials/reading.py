@@ -26,6 +26,7 @@ from model.events.plans import PLAN_FACET
 from model.events.reported import Usage
 from model.producers.spark import OVERWRITE_MODE, shows_driver_reads
 from model.runs.activity import Activity, by_dataset
+from model.runs.pushdown import is_jdbc_query
 from model.runs.run import Run
 from model.runs.writes import Write
 from model.spark_plan.naming import Naming
@@ -159,6 +160,7 @@ class _ActionReader:
             )
         inner = self._inner.get(run.id, (run, write))[0]
         action.code, action.rows, action.how = None, write.rows, self._manner(inner, mapping.target, action)
+        action.size, action.how = write.size, action.how | _storage_of(run)
         return self._with_plan(action, inner, mapping.flows)
 
     def _manner(self, run: Run, table: Name, action: Action) -> dict[str, str]:
@@ -209,15 +211,22 @@ class _ActionReader:
             return replace(action, unseen=[*action.unseen, f"its plan cannot be read: {error}"])
         inputs = self._by_dataset(run.inputs)
         clues = self._context.around(run).sibling_clues(spark_plan.clue_keys(plan))
+        reported = [flow for flow in flows if flow.origin == "reported"]
         naming = Naming(
             plan,
             [usage.table(name) for name, usage in inputs.items()],
-            [flow for flow in flows if flow.origin == "reported"],
+            reported,
             {key: clue for key, clue in clues.items() if isinstance(clue, Table)},
             Table(action.target, columns=self._context.columns(action.target)) if action.target else None,
         )
         scans = {key: self._scanned(leaf.stated, naming.tables_of(key), inputs) for key, leaf in plan.leaves.items()}
         unseen = [*action.unseen, *_unseen_in(plan, decoded["plan"], scans, inputs)]
+        unseen += (
+            f"it reads {table.name.name} through a query whose text no event has; review that yourself"
+            for key, leaf in plan.leaves.items()
+            for table in naming.tables_of(key)
+            if table.name in inputs and is_jdbc_query(leaf, table, self._context, flows, reported)
+        )
         return replace(action, plan=plan, scans=scans, unseen=unseen)
 
     def _scanned(self, stated: Any, tables: Sequence[Table], inputs: Mapping[Name, Usage]) -> Scanned:
@@ -225,6 +234,13 @@ class _ActionReader:
             return Scanned(self._context.stated(stated), _spelled(stated))
         partitions = (each for table in tables for each in inputs.get(table.name, Usage()).partitions)
         return Scanned(tuple(table.name for table in tables), ", ".join(sorted(partitions)))
+
+
+def _storage_of(run: Run) -> dict[str, str]:
+    """Only the outer half of a `saveAsTable` says in which format its table is kept."""
+    tree = facet.at("plan") if (facet := run.facets.get(PLAN_FACET)) else None
+    table = tree[0].get("table") if isinstance(tree, list) and tree and isinstance(tree[0], dict) else None
+    return {"format": str(table["provider"]).lower()} if isinstance(table, dict) and table.get("provider") else {}
 
 
 def _unseen_in(

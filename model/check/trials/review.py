@@ -11,7 +11,7 @@ from model.check.trials.actions import Action, Trial
 from model.check.trials.comparison import compare
 from model.check.trials.plans import Plans
 from model.check.trials.production import Production
-from model.check.trials.runs import Renames
+from model.check.trials.runs import DRY_RUN, Renames
 from model.check.trials.statements import compare_statements
 from model.datasets.mapping import Table
 from model.datasets.names import Name
@@ -20,6 +20,11 @@ from model.dbt.facets import node_of
 from model.events.redaction import redact_sql
 
 _UNRECORDED = "production has no such table, so its readers are not known; if it has another name there, give --rename"
+_ONLY_CREATED = "production appends to it, and a write that creates it shows no save mode; run the trials with it there"
+_NOT_IN_EVENTS = (
+    "the options of Spark's readers and writers, the filters of a `SELECT *` over JDBC, or the save mode of a write "
+    "that creates its table; `--spark` compares those"
+)
 
 
 def review_trials(
@@ -44,6 +49,9 @@ def review_trials(
     findings = review.run()
     are_named_alike = not records.tables.keys().isdisjoint(base.targets or tables)
     findings.doubts += _unrecorded(findings, records.tables.keys() | (new if are_named_alike else set()))
+    findings.doubts += _only_created(head, records)
+    if any(action.run.integration == "SPARK" and DRY_RUN not in action.run.facets for action in head.actions):
+        findings.unseen[_NOT_IN_EVENTS] = None
     findings.uses = production.uses()
     return _redacted(findings)
 
@@ -81,6 +89,13 @@ def _unrecorded(findings: Findings, known: set[Name]) -> Iterator[Uncertainty]:
     places = (*(each.node for each in findings.differences), *(each.at for each in findings.doubts if each.if_used))
     for table in dict.fromkeys(place[0] for place in places if place and place[0] not in known):
         yield Uncertainty("target", _UNRECORDED, (table, None))
+
+
+def _only_created(head: Trial, records: Records) -> Iterator[Uncertainty]:
+    for table in (table for table in head.targets if table in records.tables):
+        is_created = all(each.creates and each.how.get("mode") == "overwrite" for each in head.writes(table))
+        if is_created and records.tables[table].is_appended_to():
+            yield Uncertainty("uncompared", _ONLY_CREATED, (table, None), may_break=False, if_used=True)
 
 
 def _redacted(findings: Findings) -> Findings:

@@ -13,6 +13,7 @@ from model.datasets.names import Name
 from model.datasets.schemas import type_text
 from model.output.check import ChangeKind
 from model.producers.spark import OVERWRITE_MODE
+from model.spark_plan.relations import Outline
 
 Finding = Difference | Uncertainty
 # The columns of these formats are told by their places.
@@ -20,6 +21,7 @@ _BY_POSITION = ("csv", "text")
 _WORD = re.compile(r"[\w.]+")
 _TELLING_THE_MODE = ("mode", "command", "partitionOverwriteMode", OVERWRITE_MODE)
 _DYNAMIC = re.compile("dynamic|overwritePartitions|InsertIntoHiveTable", re.IGNORECASE)
+_NOISE = 0.02
 _NO_PARTITIONS = ("double", "float", "decimal", "struct", "array", "map")
 
 
@@ -40,6 +42,11 @@ class WriteComparison:
             yield self._doubt(
                 f"it got {old.rows} rows before the change and {new.rows} after it, though the code that the events "
                 "show is the same; run both trials on the same data, or review the options of its reads"
+            )
+        elif not found and _only_sizes_differ(old, new):
+            yield self._doubt(
+                f"the same plan wrote {old.size} bytes before the change and {new.size} after it; "
+                "review the format and the options of its reads and its write"
             )
 
     def _differs(self, column: str | None, kind: ChangeKind, before: str | None, after: str | None) -> Difference:
@@ -142,6 +149,21 @@ class WriteComparison:
             "its events have no SQL or plan to compare, so changed expressions and filters go unseen; have them sent"
         )
         yield self._doubt(reason)._replace(kind="edges", may_break=not self.now)
+
+
+def _only_sizes_differ(old: Action, new: Action) -> bool:
+    """Rows in another order, or with another time in them, compress a little differently."""
+    if not (old.size and new.size and old.plan and new.plan) or (old.rows, old.sizes) != (new.rows, new.sizes):
+        return False
+    is_same = old.columns == new.columns and _operators(old.plan.root) == _operators(new.plan.root)
+    return is_same and abs(old.size - new.size) > _NOISE * old.size
+
+
+def _operators(outline: Outline) -> list[tuple[str, str | None]]:
+    found = [outline]
+    for each in found:
+        found += each.children
+    return [(each.name, each.detail) for each in found]
 
 
 def _is_retyped(old: Field, new: Field) -> bool:

@@ -54,6 +54,12 @@ export function Verdict({ check }: { check: Check }) {
         <h2>{sentence(check.verdict)}</h2>
         <p>{meaning}</p>
         {check.verdict === "safe" && <RestsOn basis={check.basis} ofCode={!check.changes.length} />}
+        {check.verdict === "safe" &&
+          check.unseen.map((what) => (
+            <p className="faint" key={what}>
+              It does not see {what}.
+            </p>
+          ))}
       </section>
       <Environments leftOut={check.leftOut} />
       {check.truncated && <Notice>It reaches further than is listed.</Notice>}
