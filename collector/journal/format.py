@@ -47,13 +47,48 @@ EDIT, PRUNED = KINDS.index("EDIT"), KINDS.index("PRUNED")
 _LISTENER = '{"_producer":"https://github.com/OpenLineage/OpenLineage/tree/1.53.0/integration/spark","_schemaURL":'
 _SPEC = _LISTENER + '"https://openlineage.io/spec/'
 _RUN_FACET = _SPEC + '2-0-2/OpenLineage.json#/$defs/RunFacet",'
+_CATALYST = "org.apache.spark.sql.catalyst."
+_EXPRESSION = '"class":"' + _CATALYST + "expressions."
+_OPERATOR = '{"child":0,"class":"' + _CATALYST + "plans.logical."
+_SOURCES = '"class":"org.apache.spark.sql.execution.datasources.'
+_ID = '"exprId":{"id":1,"jvmId":"","product-class":"' + _CATALYST + 'expressions.ExprId"},'
+_PARQUET = '"org.apache.hadoop.hive.ql.io.parquet.'
+# A plan has new ids in every application, so it is stored anew each time.
+_OF_PLANS = (
+    '"plan":[{' + _SOURCES + 'InsertIntoHadoopFsRelationCommand","fileFormat":null,"ifPartitionNotExists":false,',
+    '"mode":null,"num-children":1,"options":null,"outputColumnNames":"[]","outputPath":null,"partitionColumns":[],',
+    '"query":0,"staticPartitions":null},{"child":0,' + _SOURCES + 'WriteFiles","fileFormat":null,"num-children":1,',
+    '{"catalogTable":{"createTime":17,"createVersion":"","identifier":{"catalog":"spark_catalog","database":"",',
+    '"product-class":"' + _CATALYST + 'TableIdentifier","table":""},"ignoredProperties":null,"lastAccessTime":0,',
+    '"owner":"","partitionColumnNames":[],"product-class":"' + _CATALYST + 'catalog.CatalogTable","properties":null,',
+    '"provider":"parquet","schema":{"fields":[{"metadata":{},"name":"","nullable":true,"type":"string"}],',
+    '"type":"struct"},"schemaPreservesCase":true,"stats":null,"storage":{"compressed":false,"inputFormat":' + _PARQUET,
+    'MapredParquetInputFormat","locationUri":null,"outputFormat":' + _PARQUET + 'MapredParquetOutputFormat",',
+    'CatalogStorageFormat","properties":null,"serde":' + _PARQUET + 'serde.ParquetHiveSerDe"},"tableType":{"name":',
+    '"MANAGED"CatalogTableType"},"tracksPartitionsInCatalog":false,"unsupportedFeatures":[]},' + _SOURCES,
+    'LogicalRelation","isStreaming":false,"num-children":0,"output":[[]],"relation":null}]}SaveIntoDataSourceCommand',
+    '{"aggregateExpressions":[[{"aggregateFunction":0,' + _EXPRESSION + 'aggregate.AggregateExpression",',
+    '"isDistinct":false,"mode":{"object":"' + _CATALYST + 'expressions.aggregate.Complete$"},"num-children":1,',
+    '"resultId":{"id":"groupingExpressions":[["hint":{"product-class":"' + _CATALYST + 'plans.logical.JoinHint"},',
+    '"joinType":{"object":"' + _CATALYST + 'plans.Inner$"},"left":0,"num-children":2,"right":1},',
+    _OPERATOR + 'Filter","condition":[{' + _EXPRESSION + 'EqualTo","left":0,"num-children":2,"right":1},IsNotNull',
+    'Cast","dataType":"double","evalMode":null,"num-children":1,"timeZoneId":"UTC"},"decimal(timestamp"integer"',
+    "{" + _EXPRESSION + 'Literal","dataType":"string","num-children":0,"value":""},"children":[0,1],',
+    _OPERATOR + 'Project","num-children":1,"projectList":[[{"child":0,' + _EXPRESSION + 'Alias",' + _ID + '"name":"",',
+    '"nonInheritableMetadataKeys":"[__dataset_id, __col_position]","num-children":1,"qualifier":"[spark_catalog, ',
+    "}],[{" + _EXPRESSION + 'AttributeReference","dataType":"long",' + _ID + '"metadata":{},"name":"",',
+    '"nullable":true,"num-children":0,"qualifier":[]}],[{',
+)
 _PHRASES = (
+    *_OF_PLANS,
     '"https://github.com/apache/airflow/tree/providers-openlineage/integration/dbt/flink/hive","nominalTime":',
     '"transformations":[{"description":"","masking":false,"subtype":"IDENTITY","type":"DIRECT"}]},{"field":"',
     '"inputFacets":{"inputStatistics":' + _SPEC + "facets/1-0-0/InputStatisticsInputDatasetFacet.json#/$defs/",
     'InputStatisticsInputDatasetFacet","fileCount":1,"size":',
     '"environment-properties":' + _RUN_FACET + '"environment-properties":{}},"spark_jobDetails":',
-    '"root":{"job":{"name":"',
+    '"jobCallSite":"NativeMethodAccessorImpl.java:0","jobDescription":"","jobGroup":"","jobId":',
+    '"root":{"job":{"name":"","spark.logicalPlan":\0,"spark.sql.sources.partitionOverwriteMode":"dynamic",',
+    '"tags":' + _SPEC + 'facets/1-0-0/TagsRunFacet.json#/$defs/TagsRunFacet","tags":[{"key":"","source":"CONFIG",',
     '[{"facets":\0,"inputFacets":{},"name":"warehouse/","namespace":"s3://"},{"facets":\0,"name":"',
     '.execute_insert_into_hadoop_fs_relation_command.adaptive_spark_plan.","namespace":"default"}',
     '","outputFacets":{"outputStatistics":' + _SPEC,
