@@ -108,8 +108,8 @@ class Packer:
 
     def __init__(self, *, max_nesting: int, max_values: int) -> None:
         self._max_nesting, self._max_values = max_nesting, max_values
-        self._sections: Memo[bytes, _Section] = Memo(2_000_000)
-        self._run_sections: Memo[bytes, _Section] = Memo(500_000)
+        # Apart, so that the sections which come and go with their runs do not push out those that return.
+        self._sections = {key: Memo[bytes, _Section](2_000_000) for key in SECTIONS}
         self._facets: Memo[bytes, Piece] = Memo(8_000_000)
         self._plans: Memo[bytes, dict[str, Piece]] = Memo(4_000_000)
 
@@ -159,10 +159,9 @@ class Packer:
 
     def _cut(self, body: bytes, stamp: dict[str, Any]) -> tuple[Heading, Piece]:
         frame, outline, pieces = _members(body), {}, []
-        for key in SECTIONS:
+        for key, memo in self._sections.items():
             if key in frame:
-                memo, received = self._run_sections if key == "run" else self._sections, bytes(frame[key])
-                if not (section := memo.get(received)):
+                if not (section := memo.get(received := bytes(frame[key]))):
                     section = self._run(received) if key == "run" else self._section(received)
                     if len(received) < LARGE_SECTION:
                         memo.put(received, section, len(received) + 500)
@@ -266,5 +265,8 @@ def _large_among(facets: dict[str, Raw]) -> dict[str, Piece]:
 
 
 def _piece(text: bytes, pieces: list[Piece], *, shared: bool) -> Piece:
-    digest = sha256(b"".join([text, *[piece.digest for piece in pieces]])).digest()[:DIGEST_BYTES]
-    return Piece(text, pieces, digest, len(text) + sum([piece.size - 1 for piece in pieces]), shared)
+    hashed, size = sha256(text), len(text)
+    for piece in pieces:
+        hashed.update(piece.digest)
+        size += piece.size - len(HOLE)
+    return Piece(text, pieces, hashed.digest()[:DIGEST_BYTES], size, shared)

@@ -88,6 +88,7 @@ class Run:
         self.earlier_sql: dict[str, Sql] = {}  # by its text, which a later event has replaced
         self._files_in_lineage: set[Name] = set()
         self._ever_streaming = False
+        self._last_facets: tuple[Facets, ...] = ()
         self.add(first)
 
     @classmethod
@@ -111,7 +112,8 @@ class Run:
         self._all.add(event)
         if self._attempt is not self._all:
             self._attempt.add(event)
-        self._add_facets(event)
+        self.warnings.update(event.warnings)
+        self._add_facets(event.run_facets, event.job_facets)
         if parent := value_of(event.run_facets.by_name, "parent"):
             self.parents_named[parent.run] = (self.parents_named.get(parent.run, rank)[0], rank, parent.job)
         if event.job:
@@ -127,17 +129,21 @@ class Run:
         for dataset in event.outputs:
             usage = self._add_dataset(self.outputs, dataset)
             self._add_sources(usage, dataset.all_facets, read, has_sql="sql" in event.job_facets.by_name)
-        self.ids.update(event.run_facets.once(_ids_among))
-        self.overwrite_modes.update(event.run_facets.once(overwrite_mode_in))
         self._add_mounts()
         self._deciding = self._attempt if self._attempt is not self._all and self.quirks.restarts else self._all
         self.ended = self._deciding.ended
 
-    def _add_facets(self, event: Event) -> None:
-        self.facets.update(event.run_facets.by_name)
-        self._keep_sql(event.job_facets)
-        self.job_facets.update(event.job_facets.by_name)
-        self.warnings.update(event.warnings, event.run_facets.warnings, event.job_facets.warnings)
+    def _add_facets(self, of_run: Facets, of_job: Facets) -> None:
+        """Most events repeat the facets of the one before, and then hold the very same objects."""
+        if self._last_facets == (of_run, of_job):
+            return
+        self._last_facets = (of_run, of_job)
+        self.facets.update(of_run.by_name)
+        self._keep_sql(of_job)
+        self.job_facets.update(of_job.by_name)
+        self.warnings.update(of_run.warnings, of_job.warnings)
+        self.ids.update(_ids_among(of_run))
+        self.overwrite_modes.update(overwrite_mode_in(of_run))
         for name in self.__dict__.keys() & _OF_THE_FACETS:
             del self.__dict__[name]
 

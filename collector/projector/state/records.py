@@ -50,7 +50,7 @@ class JobRecord(Struct, array_like=True):
 
 
 class RunRecord(Struct, array_like=True):
-    """What most runs have comes first, since the defaults at its end are not stored."""
+    """What most runs have comes first, since the rest is stored only if it is not all defaults."""
 
     shown: int = 0
     ended: int | None = None
@@ -83,13 +83,12 @@ class RunRecord(Struct, array_like=True):
     limited: bool = False  # its latest event came from a limited token
 
     def packed(self) -> bytes:
-        values = [*astuple(self)]
-        while values and values[-1] == _DEFAULTS[len(values) - 1]:
-            values.pop()
-        return pack(values)
+        values = astuple(self)
+        return pack(values[:_COMMON] if values[_COMMON:] == _RARE_DEFAULTS else values)
 
 
-_DEFAULTS = astuple(RunRecord())
+_COMMON = RunRecord.__struct_fields__.index("failures")
+_RARE_DEFAULTS = astuple(RunRecord())[_COMMON:]
 read_run_record = msgspec.msgpack.Decoder(RunRecord).decode
 R = TypeVar("R", DatasetRecord, JobRecord)
 

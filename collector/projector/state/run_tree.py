@@ -24,7 +24,8 @@ class RunTree:
         self._records: dict[str, RunRecord | None] = {}
         # Runs whose counts of failures have changed.
         self.recounted: set[str] = set()
-        self._counted: set[str] = set()
+        # Parents whose records their children have changed.
+        self._adopting: set[str] = set()
 
     def find(self, run: str) -> RunRecord | None:
         if run not in self._records:
@@ -33,7 +34,8 @@ class RunTree:
         return self._records[run]
 
     def record(self, run: str) -> RunRecord:
-        record = self._records[run] = self.find(run) or RunRecord(reported=False)
+        if not (record := self._records.get(run) or self.find(run)):
+            record = self._records[run] = RunRecord(reported=False)
         return record
 
     def every_record(self) -> Iterator[tuple[str, RunRecord]]:
@@ -87,7 +89,7 @@ class RunTree:
     def forget(self) -> None:
         self._records.clear()
         self.recounted.clear()
-        self._counted.clear()
+        self._adopting.clear()
 
     def learn(self, runs: dict[str, Run]) -> set[str]:
         """Returns the silent parents that the runs name. Other runs whose state or link this changes become stale."""
@@ -97,7 +99,7 @@ class RunTree:
             affected |= self._learn_own(run) | self._learn_parent(run)
             silent.update(self._learn_namings(run))
         self._state.make_stale(affected - runs.keys())
-        for parent in self._counted - runs.keys():
+        for parent in self._adopting - runs.keys():
             self.amend(parent)
         return {run for run in silent if not self.record(run).reported}
 
@@ -129,7 +131,7 @@ class RunTree:
     def _count_child(self, parent: str) -> set[str]:
         """Returns the earlier children, if this one makes them many."""
         (above := self.record(parent)).children += 1
-        self._counted.add(parent)
+        self._adopting.add(parent)
         if above.children != MANY_CHILDREN:
             return set()
         rows = self._state.execute("SELECT run FROM runs WHERE instr(record, ?)", (packed_run(parent),))
@@ -144,7 +146,7 @@ class RunTree:
                 above.has_children = True
                 if above.parent and self.has_many_children(unpacked_run(above.parent)):
                     self._state.make_stale([named])
-                self.amend(named)
+                self._adopting.add(named)
             if not above.reported and above.void_under is None and self._may_join(run, named):
                 self._name(named, naming, limited=bool(run.sender))
                 yield named
