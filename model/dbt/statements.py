@@ -8,6 +8,7 @@ written, and be found also where SQLGlot cannot parse it or the DDL that an adap
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from model.errors import InvalidError
@@ -21,6 +22,8 @@ _EXECUTED = re.compile(r"\bexec\s*\(\s*'((?:[^']|'')*+)'\s*\)", re.IGNORECASE)  
 _SCRATCH = re.compile(r"__(?:dbt_tmp|dbt_backup|dbt_new_data|tmp_not_partitioned|ha$)", re.IGNORECASE)
 _BEFORE_NAME = frozenset({"table", "view", "into", "overwrite", "if", "not", "exists"})
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "pivot", "unpivot"})
+_AFTER_BRACKETS = frozenset({"union", "intersect", "except", "minus", "order by", "limit", "offset", "fetch"})
+_DDL_AFTER_WITH = frozenset({"check", "data", "no", "read"})  # as in Redshift's WITH NO SCHEMA BINDING
 _WRAPPERS = frozenset({"sbq", "model_subq"})  # dbt's aliases for the SELECT in a new snapshot, and under a contract
 
 
@@ -91,8 +94,11 @@ def _query(verb: str, words: list[_Word]) -> list[_Word]:
     for at, word in enumerate(words):
         before = words[at - 1].text if at else ""
         if (verb == "insert" or before == ("as" if verb == "create" else "using")) and _starts_query(word):
-            alone = verb == "merge" or (word.inside and not any(map(_starts_query, words[at + 1 :])))
-            return [word] if alone else words[at:]
+            after = [each.text for each in words[at + 1 :]]
+            if verb == "merge" or (word.inside and _AFTER_BRACKETS.isdisjoint(after[:1])):
+                return [word]
+            ends = (end for end, (a, b) in enumerate(pairwise(after), at + 1) if a == "with" and b in _DDL_AFTER_WITH)
+            return words[at : next(ends, None)]
     return []
 
 

@@ -35,6 +35,8 @@ SELECT = "with a as (select 'x;)' as x from db.raw.t) select * from a"
             "postgres",
             ["create temporary table ord__dbt_tmp1 as ({})", "insert into s.orders (x) (select x from ord__dbt_tmp1)"],
         ),
+        ("redshift", ['create view "db"."s"."orders__dbt_tmp" as (\n{}\n) with no schema binding;']),
+        ("postgres", ["create materialized view s.orders__dbt_tmp as {} with data;"]),
         # In a block, and where statements need no semicolons.
         ("bigquery", ["begin\ncreate or replace table `db`.`s`.`orders` as ({}); end"]),
         ("sqlserver", ["use [db]\ncreate view s.orders__dbt_tmp as {}\ngrant select on s.orders to bi"]),
@@ -55,10 +57,11 @@ def test_sql_server_runs_it_from_a_string():
     assert model_select([statement], "orders", "sqlserver") == SELECT
 
 
-def test_a_union_of_bracketed_queries_stays_whole():
-    assert model_select(["create table orders as (select 1) union (select 2)"], "orders", None) == (
-        "(select 1) union (select 2)"
-    )
+@pytest.mark.parametrize(
+    "query", ["(select 1) union (select 2)", "(select 1) limit 0", "(select 1) order  by 1 limit 5"]
+)
+def test_what_carries_on_a_bracketed_query_stays_with_it(query):
+    assert model_select([f"create table orders as {query}"], "orders", None) == query
 
 
 @pytest.mark.parametrize("statement", ["refresh materialized view s.orders", "create", "create table orders as 'x", ""])
