@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from model.check import types
 from model.check.drafts import Draft, Drafts, Write
-from model.check.records import Difference, Recorded, Records, Uncertainty, Writer
+from model.check.records import Difference, Finding, Recorded, Records, Uncertainty, Writer
 from model.check.sides import cut, differing, differing_edges, successor, texts
 from model.check.writes import SqlSide, members
 from model.datasets.names import Name
@@ -20,7 +20,6 @@ from model.plan.terms import Term
 _QUOTES_KEEP_CASE = frozenset({"clickhouse", "oracle", "postgres", "snowflake"})
 _NO_ROWS_OF_ITS_OWN = ("update", "delete", "truncate", "alter")
 
-Finding = Difference | Uncertainty
 _Differing = Mapping[str | None, tuple[Term, Term]]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -216,7 +216,7 @@ def scripts_of(texts: Sequence[str], dialect: str | None) -> Scripts:
         named[name := Name("", ascii(parts))] = parts
         return Table(name)
 
-    parsed, errors, written = [], [], set[Name]()
+    parsed, errors, written = [], [], set[Name | None]()
     for text in texts:
         try:
             with explaining_failures():
@@ -228,12 +228,10 @@ def scripts_of(texts: Sequence[str], dialect: str | None) -> Scripts:
     script = Script(dialect, find_table)
     for statement in (each for statements in parsed for each in statements):
         with suppress(InvalidError), explaining_failures():
-            written.update(_targets(script.run(statement)))
+            written.update(map(_target, script.run(statement)))
     every = [*named.values(), *((name,) for name in script.tables.unread)]
     return Scripts(parsed, errors, every, [parts for name, parts in named.items() if name in written], texts)
 
 
-def _targets(effects: Sequence[Effect]) -> Iterator[Name]:
-    for effect in effects:
-        if target := effect.altered[0] if effect.altered else effect.statement and effect.statement.target:
-            yield target
+def _target(effect: Effect) -> Name | None:
+    return effect.altered[0] if effect.altered else effect.statement.target if effect.statement else None

@@ -118,6 +118,9 @@ class Uncertainty(NamedTuple):
     if_used: bool = False
 
 
+Finding = Difference | Uncertainty
+
+
 class Rewrite(NamedTuple):
     """How a table would be made, in place of what these jobs now write."""
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from model.check.records import Difference, Uncertainty
+from model.check.records import Difference, Finding, Uncertainty
 from model.check.sides import cut
 from model.check.trials.actions import Line, Trial
 from model.check.trials.plans import Plans
 from model.check.trials.reads import compare_reads
-from model.check.trials.writes import Finding, WriteComparison
+from model.check.trials.writes import WriteComparison
 from model.datasets.names import Name
 
 

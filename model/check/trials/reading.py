@@ -30,7 +30,7 @@ from model.runs.pushdown import is_jdbc_query
 from model.runs.run import Run
 from model.runs.writes import Write
 from model.spark_plan.naming import Naming
-from model.spark_plan.nodes import left_out, unread
+from model.spark_plan.nodes import kind_of, left_out, unread
 from model.spark_plan.parsing import TOO_LARGE
 from model.spark_plan.targets import target_of
 
@@ -38,6 +38,8 @@ from model.spark_plan.targets import target_of
 _NAMING_THE_TABLE = frozenset({
     "catalogTable", "name", "outputColumnNames", "partitionColumns", "query", "table", "tableDesc",
 })  # fmt: skip
+_MODE_UNSEEN = f"its events do not show {OVERWRITE_MODE}; capture it, as `upriver spark-settings` shows"
+_NO_PLAN = "its events have no plan to compare; have it sent"
 _UNRESOLVED = re.compile(r"UNRESOLVED_COLUMN|FIELD_NOT_FOUND|\bcolumn \S+ (?:does not exist|not found)", re.IGNORECASE)
 
 
@@ -137,7 +139,7 @@ class _ActionReader:
         action.how = {key: _spelled(value) for key, value in note.how.items() if value not in (None, [], {})}
         if mapping := next(iter(activity.mappings.values()), None):
             action.target, action.mapping, action.is_whole = mapping.target, mapping, note.whole
-            action.how |= self._place_within(action.run, mapping.target)
+            action.how |= _place_within(self._output(action.run, mapping.target))
         if note.action == "statement" or (note.action == "write" and not mapping):
             yield replace(action, kind="statement", code=note.text or json.dumps(note.how))
         elif note.action != "end":
@@ -147,7 +149,7 @@ class _ActionReader:
         run, mapping = action.run, activity.mappings[write.mapping]
         action = replace(action, kind="write", target=mapping.target, mapping=mapping, unseen=[])
         action.is_whole, action.creates = write.mode == "overwrite", write.creates
-        usage = self._by_dataset(run.outputs).get(mapping.target, Usage())
+        usage = self._output(run, mapping.target)
         if run.integration == "DBT":
             python = source.at("sourceCode") if (source := run.job_facets.get("sourceCode")) else None
             return replace(action, how=recorded_settings(usage.facets), code=action.code or python)
@@ -155,39 +157,33 @@ class _ActionReader:
             return replace(action, how={"mode": write.mode or "none"})
         if write.mode in (None, "drop") or not (mapping.sources or mapping.unexplained or run.id in self._inner):
             lifecycle = usage.value("lifecycleStateChange")
-            return replace(
-                action, kind="statement", code=action.code or f"{lifecycle and lifecycle.change} {mapping.target.name}"
-            )
+            code = action.code or f"{lifecycle and lifecycle.change} {mapping.target.name}"
+            return replace(action, kind="statement", code=code)
         inner = self._inner.get(run.id, (run, write))[0]
-        action.code, action.rows, action.how = None, write.rows, self._manner(inner, mapping.target, action)
-        action.size, action.how = write.size, action.how | _storage_of(run)
+        action.code, action.rows, action.size = None, write.rows, write.size
+        action.how = self._manner(inner, mapping.target, action) | _storage_of(run)
         return self._with_plan(action, inner, mapping.flows)
 
     def _manner(self, run: Run, table: Name, action: Action) -> dict[str, str]:
         """How a write of Spark's treats the rows that are there."""
-        usage = self._by_dataset(run.outputs).get(table, Usage())
+        usage = self._output(run, table)
         lifecycle, facet = usage.value("lifecycleStateChange"), run.facets.get(PLAN_FACET)
-        how = {"mode": lifecycle.change.lower() if lifecycle else "append", **self._place_within(run, table)}
+        how = {"mode": lifecycle.change.lower() if lifecycle else "append", **_place_within(usage)}
         if not (facet and isinstance(tree := facet.at("plan"), list) and tree):
             return how
         target = target_of(facet.raw)
         how["partitioned by"] = ", ".join(target.partitioned_by or ())
         if target.replaces != "unknown":
-            how["command"] = " ".join(
-                [tree[0]["class"].rpartition(".")[2], *unread(tree[0], _NAMING_THE_TABLE).split()]
-            )
+            how["command"] = " ".join([kind_of(tree[0]), *unread(tree[0], _NAMING_THE_TABLE).split()])
         may_be_dynamic = target.replaces in ("by mode", "by options") and any(map(is_path, run.outputs))
         if how["mode"] == "overwrite" and may_be_dynamic and not action.creates:
             how[OVERWRITE_MODE] = "/".join(sorted(run.overwrite_modes)).lower()
             if target.partitioned_by and not run.overwrite_modes:
-                action.unseen.append(
-                    f"its events do not show {OVERWRITE_MODE}; capture it, as `upriver spark-settings` shows"
-                )
+                action.unseen.append(_MODE_UNSEEN)
         return how
 
-    def _place_within(self, run: Run, table: Name) -> dict[str, str]:
-        usage = self._by_dataset(run.outputs).get(table)
-        return {"partition": ", ".join(sorted(usage.partitions))} if usage and usage.partitions else {}
+    def _output(self, run: Run, table: Name) -> Usage:
+        return self._by_dataset(run.outputs).get(table, Usage())
 
     def _is_within_a_write(self, run: Run) -> bool:
         """Spark reports some queries that a write runs for itself, as that of the rows for a database."""
@@ -202,9 +198,7 @@ class _ActionReader:
     def _with_plan(self, action: Action, run: Run, flows: Sequence[mappings.Flow]) -> Action:
         if not (facet := run.facets.get(PLAN_FACET)):
             is_lacking = action.kind == "read" and run.integration == "SPARK"
-            return (
-                replace(action, unseen=["its events have no plan to compare; have it sent"]) if is_lacking else action
-            )
+            return replace(action, unseen=[_NO_PLAN]) if is_lacking else action
         try:
             plan = spark_plan.parse_plan(decoded := msgspec.json.decode(facet.raw), with_dates=True)
         except InvalidError as error:
@@ -234,6 +228,10 @@ class _ActionReader:
             return Scanned(self._context.stated(stated), _spelled(stated))
         partitions = (each for table in tables for each in inputs.get(table.name, Usage()).partitions)
         return Scanned(tuple(table.name for table in tables), ", ".join(sorted(partitions)))
+
+
+def _place_within(usage: Usage) -> dict[str, str]:
+    return {"partition": ", ".join(sorted(usage.partitions))} if usage.partitions else {}
 
 
 def _storage_of(run: Run) -> dict[str, str]:

@@ -75,14 +75,16 @@ def runs_of(events: Sequence[Any], which: str) -> list[Run]:
 
 def _body(event: dict[str, Any]) -> bytes:
     """Redacted as a stored event is, but for Spark's plan and a dry run's facet, where a mask would hide a change."""
-    redacted, facets = redact(event), (event.get("run") or {}).get("facets")
-    if isinstance(facets, dict):
-        redacted["run"]["facets"] |= {name: facets[name] for name in (PLAN_FACET, DRY_RUN) if name in facets}
-        # A dry run shows a query before it is optimised, as the listener does for a table that is made from one.
-        plan = facets.get(PLAN_FACET)
-        if DRY_RUN in facets and event.get("outputs") and isinstance(plan, dict) and isinstance(plan.get("plan"), list):
-            root = {"class": "CreateTableAsSelect", "num-children": 1}
-            redacted["run"]["facets"][PLAN_FACET] = {"plan": [root, *plan["plan"]]}
+    run = event.get("run") or {}
+    facets = dict(run["facets"]) if isinstance(run.get("facets"), dict) else {}
+    kept = {name: facets.pop(name) for name in (PLAN_FACET, DRY_RUN) if name in facets}
+    # A dry run shows a query before it is optimised, as the listener does for a table that is made from one.
+    match kept.get(PLAN_FACET):
+        case {"plan": [*query]} if DRY_RUN in kept and event.get("outputs"):
+            kept[PLAN_FACET] = {"plan": [{"class": "CreateTableAsSelect", "num-children": 1}, *query]}
+    redacted = redact(event | {"run": run | {"facets": facets}} if kept else event)
+    if kept:
+        redacted["run"]["facets"] |= kept
     try:
         return msgspec.json.encode(redacted)
     except (UnicodeError, RecursionError) as error:

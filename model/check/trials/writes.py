@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from model.check import types
-from model.check.records import Difference, Uncertainty
+from model.check.records import Difference, Finding, Uncertainty
 from model.check.sides import cut, differing, differing_edges, successor, texts
 from model.check.trials.actions import Action, Line
 from model.check.trials.plans import Plans, Reshaped
@@ -15,7 +15,6 @@ from model.output.check import ChangeKind
 from model.producers.spark import OVERWRITE_MODE
 from model.spark_plan.relations import Outline
 
-Finding = Difference | Uncertainty
 # The columns of these formats are told by their places.
 _BY_POSITION = ("csv", "text")
 _WORD = re.compile(r"[\w.]+")
