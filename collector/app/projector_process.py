@@ -42,9 +42,11 @@ from model.times import duration
 log = logging.getLogger("upriver.projector")
 
 # A step costs nearly as much for ten events as for a hundred, and a run folded whole is written once.
-# So the faster events come, the longer they are gathered: up to two seconds, unless somebody is waiting.
+# So the faster events come, the longer they are gathered: up to a second, unless somebody is waiting. To gather more
+# would leave a core idle. Steps grow by themselves once the projector is behind.
+GATHERED_EVENTS = 1000
 LINGER_SECONDS = 0.5
-LINGER_SECONDS_PER_EVENT = 1.5 / BATCH_EVENTS
+LINGER_SECONDS_PER_EVENT = 0.5 / GATHERED_EVENTS
 STEPS_AHEAD = 8
 # A rebuild goes on while Neo4j deletes the old graph. Each of these steps holds about a megabyte until then.
 STEPS_AHEAD_OF_A_WIPE = 64
@@ -240,7 +242,7 @@ class Projection:
     def _events_due(self, projector: Projector, state: ProjectorState, awaited: int, stepped: float) -> int:
         """The most that a step should take now. `awaited` is the position that somebody waits for."""
         waiting = self._journal.last() - state.position
-        if waiting >= projector.full_step or state.has_stale():
+        if waiting >= min(projector.full_step, GATHERED_EVENTS) or state.has_stale():
             return BATCH_EVENTS
         if state.position < awaited:
             return AWAITED_STEP_EVENTS

@@ -3,12 +3,18 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.lakehouse import Lakehouse
 from collector.projector import projector
 from collector.projector.projector import STEP_ROWS_BYTES
 from collector.projector.state import timelines
+from collector.projector.state.mappings import Mappings
+from collector.projector.state.store import ProjectorState
+from model.datasets.mapping import Mapping
+from model.datasets.names import Name
 from model.lineage.timeline import sweep
+from model.runs.writes import Write
 from tests.support.cases.story import Story
 from tests.support.projector import Projected
 
@@ -47,3 +53,15 @@ def test_a_late_alias_sweeps_each_write_a_few_times_however_many_steps_it_takes(
     projected.send([s.static(0, "DatasetEvent", dataset=s.data(path, alias="shop.orders"))])
     assert projected.get("/graph", **s.ref("raw"))["edges"][0]["target"]["name"] == "shop.orders"
     assert runs <= len(swept) < 3 * runs
+
+
+def test_a_write_comes_back_from_the_ledger_whole_and_shares_what_its_job_repeats(tmp_path):
+    state, mapping = ProjectorState(tmp_path / "ledger.db", "test"), Mapping(Name("s3://lake", "sales"))
+    first = Write(90, 10, "first", 1, 2, "pending", "append", job=3, owner=4, partitioned_by=("day",))
+    own = {"ended": 200, "parent": "app", "rows": 0, "size": 7, "version": "v2", "part_of": "outer"}
+    second = replace(first, effect=200, started=110, run="second", partitions=("day=2",), **own)
+    kept = timelines.Timelines(state, Mappings(state))
+    for write in (first, second):
+        kept.exchange(write.run, [], [write], {2: mapping})
+    assert list(timelines.writes_from(state.db, 1, 0)) == [first, second]
+    assert state.one("SELECT count(*) FROM write_patterns") == 1
