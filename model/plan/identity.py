@@ -47,7 +47,10 @@ class Branch(NamedTuple):
         return self.columns.get(_ORDER, _UNSORTED)
 
     def where(self, *parts: Term) -> "Branch":
-        return self._replace(parts=self.parts + parts)
+        return Branch(self.parts + parts, self.columns, self.grouped)
+
+    def having(self, names: Sequence[Attribute], terms: Sequence[Term]) -> "Branch":
+        return Branch(self.parts, {**self.columns, **dict(zip(names, terms, strict=True))}, self.grouped)
 
     def changed(self, change: Callable[[list[Term]], list[Term]]) -> "Branch":
         terms = change([*self.parts, *self.columns.values()])
@@ -114,6 +117,8 @@ class Identity:
         return [Term("rows", whole.parts), *(whole.columns[each] for each in _places(len(query.columns)))]
 
     def _evaluate(self, rows: Relation) -> None:
+        if rows in self._branches:
+            return
         nodes = list(plan.bottom_up([rows], self._inputs, self._branches))
         self._uses.update(each for node in nodes for each in self._inputs(node))
         for node in (node for node in nodes if node not in self._branches):
@@ -135,12 +140,8 @@ class Identity:
 
     def _volatile(self, term: Term, branch: Branch) -> Term:
         """One value for each row and each place in the query. It may follow the rows' order, as a counter does."""
-        return Term(
-            "volatile",
-            [term, self._variable("call"), Term("set", variables(branch.parts)), branch.order],
-            "",
-            term.type,
-        )
+        row = Term("set", variables(branch.parts))
+        return Term("volatile", [term, self._variable("call"), row, branch.order], "", term.type)
 
     def _single(self, branches: Sequence[Branch]) -> Branch:
         """A union as one source."""
@@ -229,13 +230,9 @@ class Identity:
             return [b.where(*terms) for b, terms in self._terms(taken, tests, self._condition)]
         if isinstance(node, plan.Sort):
             found = ((b, [*keys, b.order] if node.rearranges else keys) for b, keys in self._terms(taken, node.keys))
-            return [b._replace(columns={**b.columns, _ORDER: self._noted(Term("order", k), node)}) for b, k in found]
-        names, branches = [name for name, _ in node.columns], []
-        for branch, terms in self._terms(taken, [value for _, value in node.columns]):
-            kept = branch.columns if node.extends else {_ORDER: branch.order}
-            columns = {**kept, **dict(zip(names, terms, strict=True))}
-            branches.append(Branch(branch.parts, columns, branch.grouped if node.extends else None))
-        return branches
+            return [branch.having([_ORDER], [self._noted(Term("order", keys), node)]) for branch, keys in found]
+        names, made = [name for name, _ in node.columns], self._terms(taken, [value for _, value in node.columns])
+        return [(b if node.extends else Branch(b.parts, {_ORDER: b.order})).having(names, terms) for b, terms in made]
 
     def _join(self, node: plan.Join) -> list[Branch]:
         lefts, rights = self._take(node.left), self._take(node.right)
@@ -290,9 +287,7 @@ class Identity:
     def _aggregate(self, node: plan.Aggregate) -> list[Branch]:
         taken = self._terms(self._take(node.input), node.keys)
         places = [Attribute("key") for _ in node.keys]
-        whole = self._single(
-            [b._replace(columns={**b.columns, **dict(zip(places, keys, strict=True))}) for b, keys in taken]
-        )
+        whole = self._single([branch.having(places, keys) for branch, keys in taken])
         if not node.keys:
             return [Branch(grouped=(None, whole))]
         branches = []
@@ -335,11 +330,8 @@ class Identity:
             (query,), row = node.queries, self._variable("opaque")
             [(below, terms)] = self._terms([self._single(self._take(query.rows))], query.columns)
             source = Term("opaque", [row, rows_of(below.parts), below.order, *terms], node.name)
-
-            def after(branch: Branch) -> dict[Attribute, Term]:
-                return {name: Term("after", [row, term], "", term.type) for name, term in branch.columns.items()}
-
-            return Branch((self._noted(source, node),), after(below), below.grouped)
+            after = {name: Term("after", [row, term], "", term.type) for name, term in below.columns.items()}
+            return Branch((self._noted(source, node),), after, below.grouped)
         name, queries = (node.name, node.queries) if isinstance(node, plan.Opaque) else ("", (node.seed, node.step))
         table = self._table(name, [self._closed(query) for query in queries], node.columns or ())
         self._noted(table.parts[0], node)
@@ -380,8 +372,7 @@ class Identity:
             return branches
         calls = [node for node in nodes if isinstance(node, plan.Call) and Trait.AGGREGATE in node.traits]
         names = [self._name_of(each) for each in calls]
-        found = self._terms(branches, calls)
-        return [self._single([b._replace(columns={**b.columns, **dict(zip(names, t, strict=True))}) for b, t in found])]
+        return [self._single([branch.having(names, terms) for branch, terms in self._terms(branches, calls)])]
 
     def _name_of(self, aggregate: plan.Call) -> Attribute:
         return self._aggregates.setdefault(aggregate, Attribute(aggregate.name))
@@ -562,6 +553,6 @@ def _widened(sides: list[list[Branch]], node: plan.SetOperation) -> list[list[Br
             changes[name] = "widened" if len(families) < 2 else "strict"
 
     def widened(name: Attribute, term: Term) -> Term:
-        return Term(changes[name], [term]) if changes.get(name, term.operator) != term.operator else term
+        return Term(changes[name], [term]) if changes[name] != term.operator else term
 
-    return [[b._replace(columns={n: widened(n, t) for n, t in b.columns.items()}) for b in side] for side in sides]
+    return [[b.having(list(changes), [widened(n, b.columns[n]) for n in changes]) for b in side] for side in sides]
