@@ -1,6 +1,9 @@
 """Commits, tags and recorded repairs, over HTTP and in the terminal."""
 
+import pytest
+
 from tests.support.cases.partitions import day_of
+from tests.support.cases.reported import AIRFLOW, with_sql
 from tests.support.cases.story import Story, clock
 
 
@@ -42,3 +45,20 @@ def test_a_recorded_repair_clears_its_partition_from_then_on(collector):
         ("dt=2026-03-02", "yes"),
         ("dt=2026-03-01", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "kind", "left"),
+    [("snowflake", "DYNAMIC TABLE", "doubts"), ("clickhouse", "MATERIALIZED VIEW", "datasets")],
+)
+def test_a_repair_clears_a_view_that_holds_rows(collector, scheme, kind, left):
+    s = Story()
+    trips, copy = ((f"{scheme}://{s.salt}", f"F.{name}") for name in ("TRIPS", "COPY"))
+    s.run("define", "define", 0, [trips], [copy], **AIRFLOW)
+    with_sql(s, "define", f"CREATE {kind} F.COPY AS SELECT KM FROM F.TRIPS")
+    for run, minute in (("bad", 10), ("good", 20)):
+        s.run(run, "load", minute, ["feed"], [s.data(trips, "OVERWRITE")], **AIRFLOW)
+    collector.send(s.events)
+    assert len(collector.get(taint := f"/runs/{s.id('bad')}/taint")[left]) == 1
+    collector.post("/edits", {"action": "repaired", "runId": s.id("bad"), "target": s.ref(copy), "reason": "rebuilt"})
+    assert collector.get(taint)[left] == []
