@@ -46,13 +46,13 @@ def test_a_narrow_table_goes_with_the_wide_ones_of_its_hosts(h):
     assert h.is_doubted()
 
 
-@pytest.mark.parametrize("sign", ["job", "source", "host", "edit"])
+@pytest.mark.parametrize("sign", ["job", "reader", "source", "host", "edit"])
 def test_two_deployments_are_two_servers(h, sign):
     other = "db-staging" if sign == "host" else "pool"
     for host in ("db", other):
         source = h.table(host, "ab", "raw") if sign == "source" else "feed"
         h.run("load" if sign == "job" else f"load {host}", [source], [h.table(host, "abcde")])
-        h.run(f"read {host}", [h.table(host, "abcde")], [f"from {host}"])
+        h.run("read" if sign == "reader" else f"read {host}", [h.table(host, "abcde")], [f"from {host}"])
     if sign == "edit":
         assert h.is_doubted()
         ends = ({key: h.table(host, "a")[key] for key in ("namespace", "name")} for host in (other, "db"))
