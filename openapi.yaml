@@ -5792,13 +5792,6 @@ components:
           title: Checksums
           description: For a seed's table, the manifest's checksum of its file.
           default: {}
-        earlierInvocations:
-          items:
-            type: string
-          type: array
-          title: Earlierinvocations
-          description: Of the commands that ran in its folder.
-          default: []
       additionalProperties: false
       type: object
       required:

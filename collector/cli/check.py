@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from collector.cli.client import DEFAULT_URL, Client, Environment, Json, Secret, Url, print_raw
-from collector.cli.dbt import invocations_in, read_target, seed_file
+from collector.cli.dbt import read_target, seed_file
 from collector.cli.dry_run import dry_runs
 from collector.cli.lineage import Depth, mention_limits
 from collector.cli.sql import Database, Dialect, Namespace, read_script
@@ -122,12 +122,11 @@ def _renames(given: list[str]) -> dict[str, str]:
 
 
 def _project(folder: Path, dialect: str | None) -> dict[str, Any]:
-    manifest = (artifacts := read_target(folder)).manifest
+    manifest = read_target(folder).manifest
     seeds = (node for node in manifest.tables.values() if node.resource_type == "seed")
     project = proposal_of(manifest, {seed.table: columns for seed in seeds if (columns := _columns_of(seed, folder))})
     if not project["models"]:
         raise InvalidError(f"the manifest in {folder} has no model")
-    project["earlierInvocations"] = invocations_in(folder, artifacts)
     return {"dbt": project, "dialect": dialect or manifest.metadata.adapter_type}
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from hashlib import sha256
 from math import inf
 from pathlib import Path
@@ -23,8 +22,6 @@ from model.dbt.versions import add_latest_views
 from model.errors import InvalidError
 
 NAMED_NODES = 20
-# How dbt's log names a command, as text and as JSON.
-_INVOCATION = re.compile(rb'(?:\d \| |"invocation_id": ?")([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})')
 
 app = typer.Typer(help="Lineage from dbt's own files.", no_args_is_help=True)
 
@@ -97,6 +94,7 @@ def read_target(target: Path) -> Artifacts:
         _read(RunResults, results) if results.exists() else None,
     )
     _add_code_of_batches(artifacts, manifest.with_name("compiled"))
+    _add_times_of_runs(artifacts.manifest, manifest.with_name("run"))
     for seed in artifacts.manifest.nodes.values():
         if seed.resource_type == "seed" and (file := seed_file(seed, target)):
             _add_file(seed, file)
@@ -108,12 +106,11 @@ def read_target(target: Path) -> Artifacts:
     return artifacts
 
 
-def invocations_in(target: Path, artifacts: Artifacts) -> list[str]:
-    """The ids of the dbt commands that have run in the project's folder, as far as its artifacts and its log show."""
-    log = _project_of(target) / "logs" / "dbt.log"
-    logged = {each.decode() for each in _INVOCATION.findall(log.read_bytes())} if log.is_file() else set()
-    stated = (each.metadata.invocation_id for each in (artifacts.manifest, artifacts.results) if each)
-    return sorted(logged.union(filter(None, stated)))
+def _add_times_of_runs(manifest: Manifest, folder: Path) -> None:
+    """dbt writes a node's file there while it builds the node, and not when it only compiles."""
+    for node in manifest.nodes.values():
+        file = folder / node.package_name / (node.original_file_path or "").replace("\\", "/")
+        node.ran_at = file.stat().st_mtime if file.is_file() else None
 
 
 def _add_file(seed: Node, file: Path) -> None:

@@ -41,7 +41,6 @@ class Project(NamedTuple):
     seeds: Mapping[str, Sequence[str]]
     invocation: str | None
     settings: Mapping[str, Settings]
-    earlier_invocations: Sequence[str]
 
 
 class Question(NamedTuple):
@@ -132,8 +131,7 @@ def _proposal(context: QueryContext, question: Question, fetcher: RecordFetcher)
     seeds = [Table(tables[table].name, columns=tuple(names)) for table, names in project.seeds.items()]
     settings = [(tables[table].name, its) for table, its in project.settings.items()]
     changing += [*(each.table.name for each in models), *deleted, *(s.name for s in seeds), *(n for n, _ in settings)]
-    proposal = Proposal(question.dialect, scripts, target, models, deleted, seeds, project.invocation, settings)
-    return proposal._replace(earlier_invocations=project.earlier_invocations), changing
+    return Proposal(question.dialect, scripts, target, models, deleted, seeds, project.invocation, settings), changing
 
 
 def _target(context: QueryContext, name: str, fetcher: RecordFetcher) -> Table:

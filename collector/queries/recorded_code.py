@@ -21,9 +21,12 @@ from model.dbt.tables import last_part
 from model.events.facets import Sql, value_of
 from model.lineage.views import Standing, View
 from model.runs.run import Run
+from model.times import SECOND
 
 # A script's statements are looked for among so many of a table's writes.
 LATEST_WRITES = 200
+# A file system may round its times.
+_TICK = SECOND
 
 
 class RecordedCode:
@@ -109,6 +112,7 @@ class RecordedCode:
             code=tuple(recorded_sql(text, run) for text in ((select,) if select else _source_code([run]))),
             dialect=dialect,
             invocation=read(RunFacet, run.facets.get("dbt_run")).invocation_id,
+            span=range(run.started - _TICK, (run.ended or run.started) + _TICK),
             other_verbs=other_verbs(steps, last_part(table), dialect) if select else (),
         )
 

@@ -50,8 +50,6 @@ class Proposal(NamedTuple):
     # The id of the dbt command that compiled the models.
     invocation: str | None = None
     settings: Sequence[tuple[Name, Settings]] = ()
-    # The ids of the dbt commands that are known to have run in the project's folder.
-    earlier_invocations: Sequence[str] = ()
 
 
 class Writer(NamedTuple):
@@ -63,8 +61,9 @@ class Writer(NamedTuple):
     dialect: str | None
     sources: tuple[Table, ...]
     flows: tuple[Flow, ...]
-    # Of a dbt model: the id of the command that built it, and the verbs of what it ran besides dbt's own statements.
+    # Of a dbt model: the command that built it and when, and the verbs of what it ran besides dbt's own statements.
     invocation: str | None = None
+    span: range = range(0)
     other_verbs: tuple[str, ...] = ()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from model.datasets.mapping import Flow, Mapping, Table
 from model.datasets.names import Name
 from model.datasets.table_names import dialect_of, table_among
 from model.dbt.changes import as_scratch, is_same_python, with_stamps_of
-from model.dbt.settings import Builds, differences, is_imported
+from model.dbt.settings import RAN_HERE, Builds, differences, is_imported
 from model.errors import InvalidError
 from model.output.check import DoubtKind
 from model.sql.alterations import ColumnChange
@@ -130,12 +130,21 @@ class Review:
                 if builds.by_dbt and not is_imported(recorded.settings):
                     self.findings.unseen[_NEVER_IMPORTED] = None
 
+    @cached_property
+    def _commands_from_here(self) -> set[str]:
+        """The one that wrote the manifest, and those that built a model just when the project's folder did."""
+        found = {self.proposal.invocation}
+        for name, proposed in self.proposal.settings:
+            if (time := proposed.get(RAN_HERE, "")).isdecimal() and (recorded := self.records.tables.get(name)):
+                found.update(writer.invocation for writer in recorded.writers if int(time[:20]) in writer.span)
+        return set(filter(None, found))
+
     def _builds_of(self, recorded: Recorded) -> Builds:
         """That a file is older than a run says something of that run only if it was made from the same folder."""
         readers = filter(None, map(self.records.tables.get, recorded.readers))
         own, *of_readers = ([w for w in each.writers if w.integration == "DBT"] for each in (recorded, *readers))
         commands = {writer.invocation for writers in (own, *of_readers) for writer in writers}
-        is_from_here = commands and commands <= {*self.proposal.earlier_invocations}
+        is_from_here = commands and commands <= self._commands_from_here
         verbs = frozenset(verb for writer in own for verb in writer.other_verbs)
         return Builds(bool(own), recorded.last_run if is_from_here else None, verbs)
 

@@ -117,6 +117,8 @@ class Node(Struct, dict=True):
     checksum: Checksum | None = None
     # In seconds since 1970: when dbt parsed it, or when a seed's file was written if that is earlier.
     created_at: float | None = None
+    # When it was last built from the project's folder. No manifest has this.
+    ran_at: float | None = None
     package_name: str = ""
     original_file_path: str | None = None
     description: str | None = None

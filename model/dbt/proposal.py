@@ -2,7 +2,7 @@
 
 from model.dbt.artifacts import Manifest, Node
 from model.dbt.configs import Configs
-from model.dbt.settings import HOOKS_SINCE, UNCHANGED_SINCE, Json
+from model.dbt.settings import HOOKS_SINCE, RAN_HERE, UNCHANGED_SINCE, Json
 from model.times import SECOND
 
 
@@ -23,7 +23,8 @@ def proposal_of(manifest: Manifest, headers: dict[str, list[str]]) -> Json:
 
 
 def _age_of(node: Node) -> Json:
-    return {UNCHANGED_SINCE: f"{node.created_at * SECOND:.0f}"} if node.created_at else {}
+    times = {UNCHANGED_SINCE: node.created_at, RAN_HERE: node.ran_at}
+    return {name: f"{time * SECOND:.0f}" for name, time in times.items() if time}
 
 
 def _age_of_hooks(manifest: Manifest) -> Json:

@@ -24,8 +24,9 @@ Json = dict[str, Any]
 _ALL = "*"
 # What `configs.py` adds to a configuration.
 BRANCH, FILES, UNPROVEN = "is_incremental()", "its files", "its SQL may be stale"
-# What the check adds: since when a node's files, and the project's hooks, are known to be as they are.
-UNCHANGED_SINCE, HOOKS_SINCE = _AGES = "unchanged since", "hooks unchanged since"
+# What the check adds: since when a node's files, and the project's hooks, are known to be as they are, and when the
+# node was last built from their folder.
+UNCHANGED_SINCE, HOOKS_SINCE, RAN_HERE = _AGES = "unchanged since", "hooks unchanged since", "ran here at"
 LATEST_VIEW = "is the view of a latest version"
 PROJECT_HOOKS = ("on-run-start", "on-run-end")
 NOT_COMPILED, FORMULA = "-not-compiled", "the formula "

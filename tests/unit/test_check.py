@@ -9,7 +9,7 @@ from model.check import review
 from model.check.records import Model, Proposal
 from model.datasets.mapping import Table
 from model.datasets.names import Name
-from model.dbt.settings import UNCHANGED_SINCE, settings_of
+from model.dbt.settings import RAN_HERE, UNCHANGED_SINCE, settings_of
 from tests.support.warehouse import Warehouse
 
 GROUPS = yaml.safe_load((Path(__file__).parents[1] / "data/sql_changes.yaml").read_text())
@@ -246,11 +246,14 @@ def test_a_table_that_is_made_anew_misses_a_grant_that_goes(build, before, after
     assert (findings.differences, ["locked out" in doubt.reason for doubt in findings.doubts]) == ([], [True] * lost)
 
 
-@pytest.mark.parametrize(("ran_here", "doubts"), [(["nightly"], 0), (["another"], 1), ([], 1)])
-def test_an_old_seed_counts_as_run_only_in_the_folder_of_that_run(ran_here, doubts):
+@pytest.mark.parametrize(
+    ("command", "ran_here", "doubts"), [("nightly", 0, 0), ("ci", 6, 0), ("ci", 9, 1), (None, 0, 1)]
+)
+def test_an_old_seed_counts_as_run_only_in_the_folder_of_that_run(command, ran_here, doubts):
     warehouse, seed = Warehouse({"t": "SELECT id FROM orders"}), Name("db", "orders")
-    warehouse.written["t"] = warehouse.written["t"]._replace(invocation="nightly")
+    warehouse.written["t"] = warehouse.written["t"]._replace(invocation="nightly", span=range(5, 8))
     records = warehouse.records
     records.tables[seed] = replace(records.tables[seed], last_run=5)
     settings = [(seed, settings_of({"materialized": "seed", UNCHANGED_SINCE: 4}, "0f" * 32))]
-    assert len(review(Proposal(None, settings=settings, earlier_invocations=ran_here), records).doubts) == doubts
+    settings.append((Name("db", "t"), settings_of({"materialized": "table", RAN_HERE: ran_here}, None)))
+    assert len(review(Proposal(None, settings=settings, invocation=command), records).doubts) == doubts

@@ -1,14 +1,12 @@
 """What a manifest says beyond a model's SQL."""
 
-import json
 import os
 import time
-import uuid
 from types import SimpleNamespace
 
 import pytest
 
-from collector.cli.dbt import invocations_in, read_target
+from collector.cli.dbt import read_target
 from model.dbt.compiled import recorded_sql, without_filters
 from model.dbt.exposures import exposures_by_table
 from model.dbt.proposal import proposal_of
@@ -163,16 +161,6 @@ def test_a_seed_is_as_old_as_its_file(tmp_path):
     os.utime(tmp_path / "seeds/s.csv", (5, 5))  # As `cp -p` does.
     since = proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]["s"]["unchanged since"]
     assert int(since) / 1e6 == pytest.approx(time.time(), abs=600)
-
-
-def test_the_log_says_which_commands_ran_in_the_folder(tmp_path):
-    Project().write(target := tmp_path / "target", 1)
-    as_text, as_json, quoted = (str(uuid.uuid4()) for _ in range(3))
-    (tmp_path / "logs").mkdir()
-    lines = f"==== 09:34:08.488887 | {as_text} ====", json.dumps({"invocation_id": as_json}), f"select '{quoted}'"
-    (tmp_path / "logs/dbt.log").write_text("\n".join(lines))
-    artifacts = read_target(target)
-    assert {*invocations_in(target, artifacts)} == {as_text, as_json, artifacts.manifest.metadata.invocation_id}
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,9 @@ class DbtProject(Body):
     configs: dict[str, dict[str, Any]] = Field({}, description="For a model's or a seed's table, its `config`.")
     checksums: dict[str, str] = Field({}, description="For a seed's table, the manifest's checksum of its file.")
 
-    earlier: list[str] = Field([], alias="earlierInvocations", description="Of the commands that ran in its folder.")
-
     def project(self, models: list[tuple[str, str | None, str]]) -> Project:
         settings = {table: settings_of(config, self.checksums.get(table)) for table, config in self.configs.items()}
-        return Project(self.name, models, self.inputs, self.seeds, self.invocation, settings, self.earlier)
+        return Project(self.name, models, self.inputs, self.seeds, self.invocation, settings)
 
 
 class CheckRequest(SqlSetting):
