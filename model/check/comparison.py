@@ -16,6 +16,7 @@ from model.datasets.names import Name
 from model.output.check import ChangeKind
 from model.plan.algebra import REST
 from model.plan.terms import Term
+from model.sql import spelling
 
 _QUOTES_KEEP_CASE = frozenset({"clickhouse", "oracle", "postgres", "snowflake"})
 _NO_ROWS_OF_ITS_OWN = ("update", "delete", "truncate", "alter")
@@ -132,7 +133,8 @@ class Comparison:
         if not (old := self._recorded_type(column)):
             yield self._doubt(column, "its present type is not recorded", may_break=True)
         elif kind := types.change(old, new, self.dialect):
-            yield self._differs(column, kind, old.sql(self.dialect), new.sql(self.dialect))
+            shown = (old.sql(self.dialect), new.sql(self.dialect))
+            yield self._differs(column, kind, *(shown if len(set(shown)) > 1 else map(spelling.as_written, (old, new))))
 
     def _of_writes(self, baseline: Baseline) -> Iterator[Finding]:
         if not (recorded := baseline.draft.writes):

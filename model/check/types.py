@@ -7,7 +7,9 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 
+from model.sql import spelling
 from model.sql.functions import type_name
+from model.sql.parsing import parse_type
 from model.sql.rewriting import HIVE_FAMILY
 
 _T = exp.DType
@@ -45,7 +47,7 @@ _UNBOUNDED = {
 def type_named(text: str | None, dialect: str) -> exp.DataType | None:
     """A type as a schema facet gives it."""
     try:
-        return _known(exp.DataType.build(text, dialect=dialect)) if text else None
+        return _known(parse_type(text, dialect)) if text else None
     except (SqlglotError, ValueError):
         return None
 
@@ -57,8 +59,7 @@ def in_the_plan(text: str | None, dialect: str) -> str | None:
 
 def type_of(expression: exp.Expr, dialect: str) -> exp.DataType | None:
     """As far as the expression alone says, as a cast, a comparison or a function such as `concat` does."""
-    found = annotate_types(expression.copy(), dialect=dialect).type
-    return _known(found) if isinstance(found, exp.DataType) else None
+    return _known(annotate_types(expression.copy(), dialect=dialect).type)
 
 
 def is_akin(old: exp.DataType, new: exp.DataType) -> bool:
@@ -67,6 +68,8 @@ def is_akin(old: exp.DataType, new: exp.DataType) -> bool:
 
 def change(old: exp.DataType, new: exp.DataType, dialect: str) -> Literal["retyped", "expression"] | None:
     """`retyped` if some values no longer fit, and `expression` if all do but may compute otherwise, as `7 / 2` does."""
+    if old.this == new.this and spelling.of_type(old, dialect) != spelling.of_type(new, dialect):
+        return "retyped"
     if old.sql().lower() == new.sql().lower() and old.args.get("nullable") == new.args.get("nullable"):
         return None
     (family, rank), (new_family, new_rank) = _class(old), _class(new)
@@ -91,8 +94,8 @@ def _has_room(old: exp.DataType, new: exp.DataType, dialect: str) -> bool:
     return bool(was) and now[1] >= was[1] and now[0] - now[1] >= was[0] - was[1]
 
 
-def _known(kind: exp.DataType) -> exp.DataType | None:
-    return None if kind.this in (_T.UNKNOWN, _T.NULL, _T.USERDEFINED) else kind
+def _known(kind: object) -> exp.DataType | None:
+    return kind if isinstance(kind, exp.DataType) and kind.this not in (_T.UNKNOWN, _T.NULL, _T.USERDEFINED) else None
 
 
 def _class(kind: exp.DataType) -> tuple[str, int]:

@@ -12,6 +12,7 @@ from model.plan.algebra import NULL, Literal, Unknown, passing
 from model.sql.alterations import altered, column_changes
 from model.sql.changes import change_of
 from model.sql.effects import Effect, Reader, Rule
+from model.sql.functions import type_name
 from model.sql.scope import Field, Rest, Rows, Scope, Slot, one_row
 from model.sql.statement import Change, Statement
 from model.sql.storage import Columns, declared_columns, location_of, option, partitioned_by, paths, storage_of
@@ -83,14 +84,14 @@ def _filling(create: exp.Expr, declared: Columns, reader: Reader, scope: Scope) 
     if not (query := create.expression or (create.args.get("clone") or exp.Clone()).this):
         return None
     rows = reader.queries.read(query, scope).renamed(list(declared))
-    rows = rows.under(_typed(slot, declared) for slot in rows.row.slots)
+    rows = rows.under(_typed(slot, declared, reader.dialect) for slot in rows.row.slots)
     is_empty = any(each.args.get("no") for each in properties(create, exp.WithDataProperty))
     return rows.behind("WITH NO DATA") if is_empty else rows
 
 
-def _typed(slot: Slot, declared: Columns) -> Slot:
+def _typed(slot: Slot, declared: Columns, dialect: str) -> Slot:
     kind = declared.get(slot.name)
-    return slot.holding(passing("as", slot.value, Literal(kind.sql()))) if kind else slot
+    return slot.holding(passing("as", slot.value, Literal(type_name(kind, dialect)))) if kind else slot
 
 
 def _declare(
@@ -116,7 +117,7 @@ def _declare(
         slots: list[Slot] = [Field(name, Unknown(name)) for name in declared] or [Rest(Unknown("*"))]
         reader.hold(node, one_row().selecting(slots), storage)
     else:
-        types = [f"{name.lower()} {kind.sql()}" for name, kind in declared.items() if kind]
+        types = [f"{name.lower()} {type_name(kind, reader.dialect)}" for name, kind in declared.items() if kind]
         reader.hold(node, _empty(declared), [*storage, *types])
 
 
@@ -208,7 +209,7 @@ def _cache(cache: exp.Expr, reader: Reader, scope: Scope) -> Iterable[Effect]:
 def _table_variables(declare: exp.Expr, reader: Reader, _: Scope) -> Iterable[Effect]:
     for item in declare.expressions:
         if isinstance(schema := item.args.get("kind"), exp.Schema):
-            reader.hold(exp.Table(this=item.this[0]), _empty(declared_columns(schema)), [schema.sql()])
+            reader.hold(exp.Table(this=item.this[0]), _empty(declared_columns(schema)), [reader.parsed.words])
     return ()
 
 

@@ -11,8 +11,8 @@ from sqlglot.helper import ensure_list
 
 from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, NULL, PICK, WINDOW, Call, Expression, Literal, Trait, Unknown, passing
-from model.sql import functions
-from model.sql.functions import MODIFIERS, SYNONYMS, steps_of
+from model.sql import functions, spelling
+from model.sql.functions import MODIFIERS, steps_of
 from model.sql.lexing import UNFILLED, engine
 from model.sql.parsing import Parsed
 from model.sql.scope import Field, Rest, Row, Rows, Scope, Slot
@@ -269,10 +269,7 @@ class Expressions:
     def _whole(self, node: exp.Expr, scope: Scope, but: Sequence[str] = ()) -> Call:
         """Whatever arguments SQLGlot gives a node, now or in a later version, count."""
         called = self.parsed.source.name_at(node.meta_get("start")) if isinstance(node, exp.Func) else ""
-        is_plain = called in SYNONYMS or not isinstance(node, exp.Func) or called == node.sql_name().lower()
-        words = [type(node).__name__, "" if is_plain else called]
-        if "format" in node.args and called:  # SQLGlot reads Java's `YYYY` and `yyyy` as the same format.
-            words += self.parsed.source.strings_in_call(node.meta["start"])
+        words = [type(node).__name__, *(spelling.of_call(node, called, self.parsed.source) if called else ())]
         arguments, steps = [], []
         for role in sorted(left_over(node, *but)):
             for part in ensure_list(node.args[role]):

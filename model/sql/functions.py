@@ -5,6 +5,7 @@ import re
 from sqlglot import exp
 
 from model.plan.algebra import AGGREGATION, CONDITIONAL, IDENTITY, PICK, SORT, TRANSFORMATION, WINDOW, Step, Trait
+from model.sql import spelling
 from model.sql.rewriting import HIVE_FAMILY
 
 # In these, texts are equal only if they are the same, unless a column says otherwise.
@@ -51,10 +52,6 @@ _PLAIN = re.compile(
     r"|age|btrim|cardinality|crc32|date|datetime|digest|every|gcd|hash|hashtext|hex|initcap|isfinite|julianday|lcm|log1p"
     r"|mask|nanvl|now|num_(?:non)?nulls|octet_length|pmod|printf|quote_\w+|row|scale|sha\d*|strftime|time|timezone"
     r"|typeof|unaccent|unicode|weekday|xxhash64|all|some|grouping_id|xml(?!agg|table)\w+"
-)
-# Other names for the function that SQLGlot reads them as. It also reads some as one that differ.
-SYNONYMS = frozenset(
-    {"ceiling", "char_length", "character_length", "iff", "ifnull", "iif", "lcase", "now", "pow", "substr", "ucase"}
 )
 
 
@@ -139,5 +136,6 @@ def type_name(kind: exp.DataType, dialect: str) -> str:
     is_text = kind.this in (exp.DType.TEXT, exp.DType.VARCHAR)
     name = "TEXT" if is_text and not kind.expressions and dialect in _ONE_TEXT_TYPE else kind.sql(comments=False)
     others = [f"{role} {kind.args[role]}" for role in ("nullable", "collate") if kind.args.get(role)]
+    name += f" /* {' '.join(words)} */" if (words := spelling.of_type(kind, dialect)) else ""
     is_loose = others or dialect == "sqlite" or (is_text and dialect not in _EXACT_TEXTS)
     return " ".join(["LOOSE", name, *others]) if is_loose else name

@@ -25,6 +25,11 @@ _SETTINGS_AND_PLACEHOLDERS = re.compile(f"{_PLACEHOLDER}|{_SETTING}", re.I | re.
 _WRAPS_A_NAME = re.compile(r"(?:identifier|table)\s*[(/#-]", re.I)
 _NAMESPACE = re.compile(r"^(?:hivevar|hiveconf|var):")
 _DELIMITER = re.compile(r"^[ \t]*DELIMITER[ \t]+(\S+)[ \t\r]*$", re.I | re.M)
+# Comments that MySQL runs, but for those that only say how a table is kept.
+_HOW_IT_IS_KEPT = r"COLUMN_FORMAT|INVISIBLE|PARTITION BY|SRID|STORAGE|TABLESPACE|WITH PARSER|\\-"
+_RUN_BY_MYSQL = re.compile(rf"(/\*M?!\d*+)(?!\s*(?:{_HOW_IT_IS_KEPT}))((?:(?!/\*|\*/).)*+)\*/", re.S)
+# Only in these does Athena take a backslash to escape a quote.
+_EXTERNAL_TABLE = re.compile(r"\bCREATE\s+EXTERNAL\s[^;]*", re.I)
 
 # Lines that are for the client alone. Those that run another file are left in, to be named as not followed.
 _SQLCMD = r"GO(?:[ \t]+\d+)?[ \t;]*(?:--.*|/\*.*\*/[ \t]*)?|:(?:setvar|on error)\b.*"
@@ -51,6 +56,8 @@ class Lexed:
     def __init__(self, sql: str, dialect: str) -> None:
         self.dialect = dialect
         self.text = _filled_in(sql.removeprefix("\ufeff"))
+        if dialect == "mysql":
+            self.text = _RUN_BY_MYSQL.sub(lambda comment: f"{' ' * len(comment[1])}{comment[2]}  ", self.text)
         # The semicolons that stand for GO or a slash, which end a procedure too.
         self.batch_ends: set[int] = set()
         code = _PLACEHOLDERS.sub(lambda found: UNFILLED * len(found[0]), self._without_client_lines(self.text))
@@ -72,19 +79,11 @@ class Lexed:
         return "".join(self.text_of([token]) + " " * (after.start > token.end + 1) for token, after in pairs)
 
     @cached_property
-    def _places(self) -> dict[int, int]:
+    def places(self) -> dict[int, int]:
         return {token.start: at for at, token in enumerate(self.tokens)}
 
     def name_at(self, offset: int | None) -> str:
-        return self.words[self._places[offset]].lower() if offset in self._places and offset is not None else ""
-
-    def strings_in_call(self, offset: int) -> list[str]:
-        """The arguments that are strings, of the function whose name stands there."""
-        start, depth, found = self._places[offset] + 1, 0, []
-        for token in self.tokens[start : closing(self.tokens, start) or start]:
-            depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
-            found += [token.text] if depth == 1 and token.token_type in STRINGS else []
-        return found
+        return self.words[self.places[offset]].lower() if offset in self.places and offset is not None else ""
 
     def refusal(self, offset: int, reason: str) -> InvalidError:
         line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
@@ -101,6 +100,8 @@ class Lexed:
             for delimiter in {line[1] for line in _DELIMITER.finditer(sql)} - {";"}:
                 sql = re.sub(rf"{re.escape(delimiter)}(?=[ \t\r]*$)", end_batch, sql, flags=re.M)
             sql = _DELIMITER.sub(end_batch, sql)
+        elif self.dialect == "athena":
+            sql = _EXTERNAL_TABLE.sub(lambda table: re.sub(r"\\.", "  ", table[0]), sql)
         return _CLIENT_LINES[self.dialect].sub(end_batch, sql) if self.dialect in _CLIENT_LINES else sql
 
     def _tokenized(self, code: str) -> list[Token]:
@@ -170,13 +171,19 @@ def closing(tokens: list[Token], at: int) -> int | None:
 @cache
 def engine(dialect: str) -> Dialect:
     """Given a name, SQLGlot would make one of these for every call."""
-    return Dialect.get_or_raise(dialect)
+    # SQLGlot's Athena reads a whole script as Hive's if it begins with DDL, and so takes quoted names for texts.
+    grammar = Dialect.get_or_raise("trino" if dialect == "athena" else dialect)
+    # A path stays as it is written. SQLGlot would read DuckDB's key `a.b` as the path `$.a.b`.
+    vars(grammar)["to_json_path"] = lambda path: path
+    return grammar
 
 
 @cache
 def _tokenizer(dialect: str) -> type[Tokenizer]:
     """SQLGlot's own takes all that follows a word such as PRINT or DO, up to a semicolon, for one string."""
-    return type("Tokenizer", (engine(dialect).tokenizer_class,), {"COMMANDS": set()})
+    own = engine(dialect).tokenizer_class
+    quotes = [*own.IDENTIFIERS, *["`"] * (dialect == "athena")]
+    return type("Tokenizer", (own,), {"COMMANDS": set(), "IDENTIFIERS": quotes})
 
 
 def _filled_in(sql: str) -> str:

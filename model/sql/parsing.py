@@ -9,12 +9,13 @@ from math import inf
 from time import monotonic, thread_time
 from typing import NamedTuple
 
-from sqlglot import Dialects, Parser, exp
+from sqlglot import Dialects, ErrorLevel, Parser, exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token
 
 from model import deadline
 from model.errors import InvalidError, TooLargeError, UpriverError
+from model.sql import spelling
 from model.sql.blocks import Piece, Splitter, Surroundings
 from model.sql.boundaries import VERBS
 from model.sql.commands import Role, respelled, role_of
@@ -50,9 +51,12 @@ _SYNONYMS = {
 }
 # SQLGlot keeps what it cannot parse as an opaque command. One that holds a query is a mistake, or beyond it.
 _MOVES_DATA = re.compile(r"(?:insert|merge|replace|create|alter\s+view)\b.*\bselect\b", re.I | re.S)
+# Athena runs these on Hive, and the rest on Trino.
+_DEFINES_A_TABLE = re.compile(r'(?is)(?:alter|create) (?:external )?table [^"](?!.*\bas[ (]+(?:select|with)\b)')
 _QUOTED_LENGTH = 80
 # The steps of SQLGlot's parser by which one thing comes to be inside another.
 _NESTING = ("_parse_case", "_parse_csv", "_parse_join")
+_NOTED = {"_parse_function_call": spelling.note_call, "_parse_types": spelling.note_type}
 _READING_WORDS = frozenset({"CASE", "DECLARE", "ELSEIF", "ELSIF", "FOR", "IF", "LET", "OPEN", "SELECT", "SET", "WHILE"})
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|\b[^\W\d]\w*+)"""
 _NAME = re.compile(
@@ -118,6 +122,12 @@ def parse(sql: str, dialect: str | None) -> list[Parsed]:
     return [parsed for piece in pieces for parsed in _parsed(piece) if parsed.role != "harmless"]
 
 
+def parse_type(text: str, dialect: str) -> exp.Expr | None:
+    """As much of it as can be read. Raises SQLGlot's errors."""
+    parser = _parser(dialect)(ErrorLevel.IGNORE, dialect=engine(dialect))
+    return parser.parse_into(exp.DataType, engine(dialect).tokenize(text), text)[0]
+
+
 def not_followed(text: str, reason: str) -> str:
     """How an answer names a statement that was not understood whole."""
     line = " ".join(text[: 10 * _QUOTED_LENGTH].split())
@@ -132,8 +142,9 @@ def _parsed(piece: Piece) -> list[Parsed]:
         return [parsed._replace(role="control") if is_control else parsed]
     if (first := word_of(tokens[0])) not in ("SELECT", "WITH", "MERGE", "DELETE"):
         plain = source.without_comments(tokens)
-        if synonym := respelled(plain):
-            others = parse(synonym[0], source.dialect)
+        is_hives = source.dialect == "athena" and _DEFINES_A_TABLE.match(plain)
+        if synonym := (plain, "") if is_hives else respelled(plain):
+            others = parse(synonym[0], "hive" if is_hives else source.dialect)
             return [
                 each._replace(text=parsed.text, surroundings=surroundings, lost=synonym[1] or each.lost)
                 for each in others
@@ -196,7 +207,18 @@ def _parser(dialect: str) -> type[Parser]:
 
         return parse
 
-    return type("Parser", (own,), {name: watched(name) for name in _NESTING})
+    def noted(name: str) -> Callable[..., object]:
+        step, note = getattr(own, name), _NOTED[name]
+
+        def parse(parser: Parser, *arguments: object, **options: object) -> object:
+            start = parser._index
+            if node := step(parser, *arguments, **options):
+                note(node, parser._tokens[start : parser._index])
+            return node
+
+        return parse
+
+    return type("Parser", (own,), {name: watched(name) for name in _NESTING} | {name: noted(name) for name in _NOTED})
 
 
 def _is_no_statement(tree: exp.Expr, text: str) -> bool:

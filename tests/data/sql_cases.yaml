@@ -954,3 +954,22 @@ a function that gives a set:
     * <- orders.day JOIN
     * <- orders.id GROUP_BY
     n ? literal
+each statement of Athena's is read as its engine would:
+  dialect: athena
+  sql: |
+    CREATE EXTERNAL TABLE `x` (`a` string COMMENT 'it\'s') LOCATION 's3://lake/x';
+    UNLOAD (SELECT "a" FROM x WHERE a <> '\') TO 's3://lake/out' WITH (format = 'PARQUET')
+  facts: |
+    create x (a)
+    unknown out (a) <- x
+    a <- x.a IDENTITY
+    * <- x.a FILTER
+comments that MySQL runs:
+  dialect: mysql
+  sql: |
+    CREATE TABLE x (a int /*!80023 INVISIBLE */) /*!50100 PARTITION BY KEY (a) (PARTITION p ENGINE = InnoDB) */;
+    /*!50001 CREATE ALGORITHM=UNDEFINED */ /*!50001 VIEW v AS SELECT a FROM x */;
+  facts: |
+    create x (a)
+    create v (a) <- x
+    a <- x.a IDENTITY

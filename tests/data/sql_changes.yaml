@@ -433,3 +433,12 @@ folder of a stage:
     - copy into @t/out from (select o.id from orders o)
   differs:
     COPY INTO @t/other FROM (SELECT id FROM orders): rows
+
+synonyms:
+  dialect: snowflake
+  recorded: SELECT CAST(amount AS NUMBER) AS a, amount::FLOAT AS b, DATEADD(day, 1, day) AS c, DATE_TRUNC('month', day) AS d FROM orders
+  same:
+    - SELECT amount::NUMERIC AS a, amount::DOUBLE PRECISION AS b, DATEADD('DAYS', 1, day) AS c, DATE_TRUNC(MM, day) AS d FROM orders
+    - WITH s AS (SELECT amount, day AS x FROM orders) SELECT amount::NUMBER a, amount::FLOAT b, DATEADD(dd, 1, x) c, DATE_TRUNC(month, s.x) d FROM s
+  differs:
+    SELECT amount::NUMBER AS a, amount::FLOAT AS b, DATEADD(day, 1, day) AS c, DATE_TRUNC(m, day) AS d FROM orders: d expression

@@ -230,9 +230,10 @@ def test_partitions_are_a_subset() -> None:
     assert output["outputFacets"]["subset"]["outputCondition"]["locations"] == ["t/day=1%2F2"]
 
 
-def test_sql_that_would_keep_the_parser_busy_is_too_large(monkeypatch) -> None:
+@pytest.mark.parametrize("dialect", ["postgres", "athena"])
+def test_sql_that_would_keep_the_parser_busy_is_too_large(monkeypatch, dialect) -> None:
     monkeypatch.setattr("model.sql.parsing.MOST_SECONDS", 0.05)
     with pytest.raises(TooLargeError, match="seconds to analyse"):
-        analyse("SELECT " + "ARRAY[" * 40 + "1" + "]" * 40, "postgres", find_table)
+        analyse("SELECT " + "ARRAY[" * 40 + "1" + "]" * 40, dialect, find_table)
     with pytest.raises(TooLargeError, match="longer than 1,000,000 characters"):
         analyse("SELECT 1" + " " * 1_000_000, "postgres", find_table)
