@@ -194,7 +194,8 @@ class Expressions:
         if is_own:
             scope.alias_rank = rank
         traits = Trait.AGGREGATE if is_own else Trait.NONE if is_inside else call.traits
-        return replace(call, traits=traits, written=self.written(node))
+        call = replace(call, traits=traits, written=self.written(node))
+        return passing("without parentheses", call) if spelling.rests_on_precedence(node) else call
 
     def _operator(self, node: exp.Expr, scope: Scope) -> Call | None:
         """Under the plan's own name for it, if it has one."""
@@ -269,7 +270,10 @@ class Expressions:
     def _whole(self, node: exp.Expr, scope: Scope, but: Sequence[str] = ()) -> Call:
         """Whatever arguments SQLGlot gives a node, now or in a later version, count."""
         called = self.parsed.source.name_at(node.meta_get("start")) if isinstance(node, exp.Func) else ""
-        words = [type(node).__name__, *(spelling.of_call(node, called, self.parsed.source) if called else ())]
+        words = [
+            type(node).__name__,
+            *(spelling.of_call(node, self.parsed.source) if isinstance(node, exp.Func) else ()),
+        ]
         arguments, steps = [], []
         for role in sorted(left_over(node, *but)):
             for part in ensure_list(node.args[role]):
