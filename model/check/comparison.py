@@ -56,7 +56,7 @@ class Comparison:
         self._declared = {
             name.lower(): kind for b in baselines[::-1] for name, kind in (b.draft.declared or {}).items()
         }
-        in_schema = [*self._of_declaration(), *self._of_alterations()]
+        in_schema = [*self._of_declaration(), *self._of_alterations(), *self._of_keys(baselines)]
         if not self.draft.writes:
             return Outcome(None, [*in_schema, *self._emptied(baselines)])
         outcomes = [Outcome(baseline, list(self._of_writes(baseline))) for baseline in baselines]
@@ -84,8 +84,7 @@ class Comparison:
     def _emptied(self, baselines: Sequence[Baseline]) -> Iterator[Finding]:
         """A table that is only declared has no rows, unless it was declared just so before."""
         declared = [b.draft for b in baselines if b.draft.declared is not None and not b.draft.writes]
-        is_external = any(each.startswith(("EXTERNAL", "LOCATION", "OPTIONS")) for each in self.draft.storage or ())
-        if same := [old for old in declared if is_external or old.replaces == self.draft.replaces]:
+        if same := [old for old in declared if self.draft.is_external or old.replaces == self.draft.replaces]:
             yield from min((list(self._of_storage(old, by_place=True)) for old in same), key=len)
         elif self.draft.is_rebuilt:
             yield self._differs(None, "rows", None, "made anew, without rows")
@@ -96,7 +95,7 @@ class Comparison:
             yield self._differs(
                 None, "rows", *(", ".join(each for each in one if each not in other) or None for one, other in sides)
             )
-        was, now = ([name.lower() for name in draft.declared or ()] for draft in (old, self.draft))
+        was, now = ([name.lower() for name in draft.columns] for draft in (old, self.draft))
         if by_place and now[: len(was)] != was:  # The columns of a file are told by their places.
             yield self._differs(None, "rows", ", ".join(was), ", ".join(now))
 
@@ -106,7 +105,18 @@ class Comparison:
             if column.lower() not in declared:
                 yield self._differs(column, "dropped", column, None)
             elif (kind := declared[column.lower()]) and self._recorded_type(column):
-                yield from self._retyped(column, kind)
+                yield from list(self._retyped(column, kind)) or self._stored_otherwise(column, kind)
+
+    def _stored_otherwise(self, column: str, new: exp.DataType) -> Iterator[Finding]:
+        if (old := self._declared.get(column.lower())) and self.draft.writes and types.stores_otherwise(old, new):
+            yield self._differs(column, "expression", old.sql(self.dialect), new.sql(self.dialect))
+
+    def _of_keys(self, baselines: Sequence[Baseline]) -> Iterator[Finding]:
+        was, now = {key for b in baselines for key in b.draft.keys}, set(self.draft.keys)
+        gone = was - now if self.draft.is_rebuilt else set()
+        writes = (write for draft in (self.draft, *(b.draft for b in baselines)) for write in draft.writes)
+        if (gone or now - was) and any(write.meets_keys for write in writes):
+            yield self._differs(None, "rows", ", ".join(sorted(gone)), ", ".join(sorted(now - was)))
 
     def _of_alterations(self) -> Iterator[Finding]:
         known = {column.lower(): column for column in self.columns}
@@ -140,7 +150,7 @@ class Comparison:
         if not (recorded := baseline.draft.writes):
             yield from self._of_edges(baseline.writer)
             return
-        yield from self._of_storage(baseline.draft)
+        yield from self._of_storage(baseline.draft, by_place=self.draft.is_external and self.draft.is_text)
         paired: dict[int, Write] = {}
         for write in self.draft.writes:
             rivals = (at for at, old in enumerate(recorded) if at not in paired and _are_comparable(old, write))

@@ -29,6 +29,7 @@ from model.sql.storage import UNLESS_THERE
 Mode = Literal["model", "replace", "append", "merge", "update", "delete", "truncate", "alter"]
 _BEGINS = ("BEGIN", "BT", "START")
 _NEEDS_A_COMMIT = re.compile("^ROLLBACK|^ABORT|AUTOCOMMIT|IMPLICIT_TRANSACTIONS")
+_TEXT_FORMAT = re.compile(r"\b(?:csv|textfile|delimited)\b", re.IGNORECASE)
 
 
 class Write(NamedTuple):
@@ -49,6 +50,13 @@ class Write(NamedTuple):
         script = "; ".join(dict.fromkeys(effect.parsed.text for effect in self.script))
         tables = (f"{scan.table.name} ({', '.join(each.name for each in scan.columns)})" for scan in self.scans)
         return [self.statement.text, script, "; ".join(tables)]
+
+    @property
+    def meets_keys(self) -> bool:
+        """Whether the table's unique keys decide what becomes of its rows, as with ON CONFLICT, IGNORE and REPLACE."""
+        tree = self.effect.parsed.tree
+        inserts = tree.find_all(exp.Insert) if tree else ()
+        return any(insert.args.get(role) for insert in inserts for role in ("conflict", "ignore", "alternative"))
 
     def names(self, column: str) -> bool:
         """Whether it fills a column of its table by name, or chooses rows by it."""
@@ -101,6 +109,19 @@ class Draft:
     declared: dict[str, exp.DataType | None] | None = None
     replaces: bool = False
     altered: list[ColumnChange] = field(default_factory=list)
+    keys: Sequence[str] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return list(self.declared or (self.writes[0].statement.columns if self.writes else ()))
+
+    @property
+    def is_external(self) -> bool:
+        return any(each.startswith(("EXTERNAL", "LOCATION", "OPTIONS")) for each in self.storage or ())
+
+    @property
+    def is_text(self) -> bool:
+        return any(map(_TEXT_FORMAT.search, self.storage or ()))
 
 
 class Drafts:
@@ -123,7 +144,9 @@ class Drafts:
         new_names = {effect.renamed_from: effect.lineage.target for effect in effects if effect.renamed_from}
         for effect in effects:
             if effect.altered:
-                self.tables.setdefault(effect.altered[0], Draft()).altered += effect.altered[1]
+                draft = self.tables.setdefault(effect.altered[0], Draft())
+                draft.altered += effect.altered[1]
+                draft.keys = [*draft.keys, *effect.keys]
             elif effect.statement and (name := effect.statement.target) and effect.statement.kind != "other":
                 write = self._write(effect, effect.rows, script, versions) if effect.rows else None
                 draft = self.tables.setdefault(name, Draft())
@@ -143,7 +166,8 @@ class Drafts:
         if not write:
             is_there = UNLESS_THERE in (storage or ()) and statement.target and self._is_recorded(statement.target)
             replaces, declared = draft.is_dropped or statement.change == "overwrite", dict(effect.declared or {})
-            return draft if is_there else Draft(is_rebuilt=True, storage=storage, declared=declared, replaces=replaces)
+            made = Draft(is_rebuilt=True, storage=storage, declared=declared, replaces=replaces, keys=effect.keys)
+            return draft if is_there else made
         if statement.kind in ("select", "create", "alter") and write.mode in ("model", "replace"):
             return Draft([write], is_rebuilt=True, is_scratch=bool(effect.renamed_from), storage=storage)
         fills = write.mode == "append" and _is_emptied(draft)
@@ -182,7 +206,7 @@ def _seen_through(scan: plan.Scan, draft: Draft) -> plan.Relation:
         rest = next((each.value for each in rows.row.rests), plan.Unknown("*"))
         columns = ((column, rows.row.column(column.name).value) for column in scan.columns)
         return plan.Project(rows.plan, (*columns, (scan.rest, rest)))
-    writes = [(each.mode, each.statement.partitions, each.statement.columns) for each in draft.writes]
+    writes = [(w.mode, w.statement.partitions, w.statement.columns, w.meets_keys and draft.keys) for w in draft.writes]
     name = repr(
         (scan.table, [each.name for each in scan.columns], draft.storage, draft.declared, draft.altered, writes)
     )

@@ -46,7 +46,9 @@ def differing(before: Side, after: Side, names: list[str]) -> dict[str | None, t
         return all(old[name] == new[name] for name in (None, *columns)) or before.of(columns) == after.of(columns)
 
     if are_equal(names):
-        return {}
+        # Without rows all values are the same, but a reader still sees their types.
+        retyped = (name for name in names if old[name].type and new[name].type and old[name].type != new[name].type)
+        return {name: (old[name], new[name]) for name in retyped if before.of(names).is_empty}
     if are_equal([]):
         same = [None, *_equal_together(are_equal, [], names)]
     else:

@@ -13,10 +13,11 @@ from model.sql.parsing import parse_type
 from model.sql.rewriting import HIVE_FAMILY
 
 _T = exp.DType
+_SERIALS = (_T.SMALLSERIAL, _T.SERIAL, _T.BIGSERIAL)
 # Within a family, a value of one class fits into any later one, though it may behave differently there.
 _FAMILIES: dict[str, list[set[exp.DType]]] = {
     "number": [
-        {*exp.DataType.INTEGER_TYPES, _T.SMALLSERIAL, _T.SERIAL, _T.BIGSERIAL},
+        {*exp.DataType.INTEGER_TYPES, *_SERIALS},
         set(exp.DataType.REAL_TYPES) - {_T.FLOAT, _T.DOUBLE},
         set(exp.DataType.NUMERIC_TYPES),
     ],
@@ -80,6 +81,16 @@ def change(old: exp.DataType, new: exp.DataType, dialect: str) -> Literal["retyp
     if is_wider or is_unbounded_text or (old.this == new.this and old.this not in (_T.CHAR, _T.NCHAR)):
         return None
     return "retyped" if family == "number" and rank == new_rank else "expression"
+
+
+def stores_otherwise(old: exp.DataType, new: exp.DataType) -> bool:
+    """Whether the same INSERT may leave other values in a column that was only widened: less rounded, or numbered."""
+    if (old.this in _SERIALS) != (new.this in _SERIALS):
+        return True
+    if _class(new) == ("number", 1):
+        return _sizes(old)[1:2] != _sizes(new)[1:2]  # The digits after the point.
+    is_rounded = _class(new) == ("number", 2) or _class(new)[0] in ("moment", "time of day")
+    return is_rounded and (old.this, _sizes(old)) != (new.this, _sizes(new))
 
 
 def _has_room(old: exp.DataType, new: exp.DataType, dialect: str) -> bool:

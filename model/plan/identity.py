@@ -73,7 +73,8 @@ class Form:
     """A query after all rewrites. To name its variables by their roles costs much, so it waits until that decides."""
 
     def __init__(self, query: Term) -> None:
-        self._query = FALSE if FALSE in query.inputs[0].inputs else query  # All that have no rows are one.
+        self.is_empty = FALSE in query.inputs[0].inputs
+        self._query = FALSE if self.is_empty else query
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Form) or self._query.shape != other._query.shape:

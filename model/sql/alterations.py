@@ -13,6 +13,7 @@ _HARMLESS_CONSTRAINTS = (
     *(exp.CheckColumnConstraint, exp.CommentColumnConstraint, exp.EncodeColumnConstraint, exp.NotNullColumnConstraint),
     *(exp.PrimaryKeyColumnConstraint, exp.UniqueColumnConstraint),
 )
+_KEYS = (exp.ExcludeColumnConstraint, exp.PrimaryKey, exp.PrimaryKeyColumnConstraint, exp.UniqueColumnConstraint)
 
 
 class ColumnChange(NamedTuple):
@@ -53,6 +54,14 @@ def column_changes(action: exp.Expr) -> list[ColumnChange] | None:
             return [ColumnChange(_name(old), _name(new.this), new.kind, constraints_of(new))]
     is_plain_constraint = isinstance(action, exp.AddConstraint) and not writes_by_itself(action)
     return [] if isinstance(action, _HARMLESS) or is_plain_constraint else None
+
+
+def keys_in(node: exp.Expr) -> list[str]:
+    """What a CREATE or an action says of unique keys. They decide which rows an upsert replaces or leaves out."""
+    if isinstance(node, exp.Drop | exp.DropPrimaryKey):
+        return [] if "COLUMN" in node.text("kind") else [node.sql(comments=False)]
+    found = ((key.find_ancestor(exp.ColumnDef), key.sql(comments=False)) for key in node.find_all(*_KEYS))
+    return [f"{column.name.lower()} {key}" if column else key for column, key in found]
 
 
 def _upsets_writers(column: exp.Expr) -> bool:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from model.datasets.mapping import Table
 from model.datasets.partitions import Coverage
 from model.plan.algebra import NULL, Literal, Unknown, passing
-from model.sql.alterations import altered, column_changes
+from model.sql.alterations import altered, column_changes, keys_in
 from model.sql.changes import change_of
 from model.sql.effects import Effect, Reader, Rule
 from model.sql.functions import type_name
@@ -109,7 +109,9 @@ def _declare(
         statement = Statement(
             table.name, change_of(create), columns=columns, defines_table=bool(columns), kind="create"
         )
-        effect = Effect(reader.parsed, statement, storage=reader.with_lost(storage), declared=declared)
+        effect = Effect(
+            reader.parsed, statement, storage=reader.with_lost(storage), declared=declared, keys=keys_in(create)
+        )
         yield effect.but(coverage=Coverage(partitioned_by=partitioned_by(create)), location=location_of(create))
     elif path := paths(option(create, "path")):
         reader.hold(node, reader.tables.scan(replace(at_location(path[0]), columns=tuple(declared))), storage)
@@ -175,9 +177,9 @@ def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
         elif (changes := column_changes(action)) is None:
             rows = one_row().behind(reader.parsed.words, written=reader.parsed.text)
             yield reader.effect(table, rows, "unknown", "alter")
-        elif changes:
+        elif changes or keys_in(action):
             reader.tables.define(table, altered(table.columns, changes), table.partial or not table.columns)
-            yield Effect(reader.parsed, altered=(table.name, changes))
+            yield Effect(reader.parsed, altered=(table.name, changes), keys=keys_in(action))
 
 
 def _moved(node: exp.Expr, action: exp.Expr, reader: Reader) -> Iterator[Effect]:

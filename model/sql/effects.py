@@ -34,6 +34,8 @@ class Effect(NamedTuple):
     # A table whose columns change, and how.
     altered: tuple[Name, Sequence[ColumnChange]] | None = None
     renamed_from: Name | None = None
+    # The unique keys that it declares, adds or drops.
+    keys: Sequence[str] = ()
 
     @property
     def lineage(self) -> Statement:

@@ -258,6 +258,41 @@ alterations:
     DROP VIEW IF EXISTS t CASCADE: dropped
     DROP TABLE t; CREATE TABLE t (id text, amount numeric): id retyped, email dropped, rows
 
+a declared table that is filled:
+  recorded: CREATE TABLE t (id serial, x numeric(10,2), y real); INSERT INTO t (x, y) SELECT amount / 3, amount FROM orders
+  columns: [id, x, y]
+  same:
+    - CREATE TABLE t (id bigserial PRIMARY KEY, x numeric(12,2), y real); INSERT INTO t (x, y) SELECT amount / 3, amount FROM orders
+  differs:
+    CREATE TABLE t (id bigint, x numeric(12,4), y double precision); INSERT INTO t (x, y) SELECT amount / 3, amount FROM orders:
+      id expression, x expression, y expression
+
+the keys of an upsert:
+  recorded: CREATE TABLE t (id int PRIMARY KEY, x int); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING
+  columns: [id, x]
+  same:
+    - CREATE TABLE t (id int PRIMARY KEY, x int CHECK (x > 0)); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING
+  differs:
+    CREATE TABLE t (id int, x int); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING: rows
+    CREATE TABLE t (id int, x int PRIMARY KEY); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING: rows
+    ALTER TABLE t ADD UNIQUE (x): rows
+    ALTER TABLE t DROP CONSTRAINT t_pkey: rows
+
+a model without rows:
+  recorded: SELECT id, status::text AS x FROM orders WHERE false
+  same:
+    - SELECT id, 'a' AS x FROM orders LIMIT 0
+  differs:
+    SELECT id, status::int AS x FROM orders WHERE false: x retyped
+
+files whose columns are told by their places:
+  dialect: spark
+  recorded: CREATE TABLE t USING csv LOCATION '/out/t' AS SELECT id, status FROM orders
+  same:
+    - CREATE TABLE t USING csv LOCATION '/out/t' AS SELECT id, status, day FROM orders
+  differs:
+    CREATE TABLE t USING csv LOCATION '/out/t' AS SELECT status, id FROM orders: rows
+
 temporary tables:
   dialect: tsql
   recorded: |
