@@ -56,6 +56,8 @@ class Alike:
             return None
         if is_wide or self._sharing[hosts] == "columns":
             return "it has the same name on both hosts, and they have tables with the same columns"
+        if not self._columns(one, other)[0]:
+            return None
         tools = self._tools(one), self._tools(other)
         are_apart = all(each and None not in each for each in tools) and tools[0].isdisjoint(tools[1])
         return "it has the same name on both hosts, and no tool names both" if are_apart else None
