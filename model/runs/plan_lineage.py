@@ -143,7 +143,8 @@ class PlanLineage:
         if recovery.unsure and (clues := self._known_tables(plan, output) | leaf_clues(plan, siblings)):
             recovery = spark_plan.recover(plan, output, self._inputs, reported, clues)
         pushed = pushed_filters(recovery, self._usages, reported if output.name.name else None, self._context)
-        self.coverage, self.pushed = recovery.coverage, list(pushed)
+        is_dry_run = any(leaf.stated for leaf in plan.leaves.values())  # Its stand-ins run no filter.
+        self.coverage, self.pushed = recovery.coverage, [] if is_dry_run else list(pushed)
         unnamed = (leaf for leaf, tables in recovery.reads if leaf.listed and not (tables or leaf.table))
         fitting = {table.name for _, tables in recovery.reads for table in tables}
         # A query that computes its columns fits none of its tables, though they are among the inputs.

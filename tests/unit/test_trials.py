@@ -135,3 +135,25 @@ def test_iceberg_can_say_that_it_ran_no_filter():
 def test_a_read_of_sparks_without_its_plan_is_a_doubt():
     events = [event(0, "job.collect_limit", SPARK, {}, [SOURCE])]
     assert "no plan to compare" in reasons(events, events)
+
+
+def test_a_dry_run_hides_no_filter_in_a_query():
+    leaf = read("id", "spare")
+    leaf[0]["upriver_reads"] = {"datasets": [SOURCE]}
+    facets = {"spark.logicalPlan": written(select(leaf, column("id", 0))), "upriver_dryRun": {"action": "write"}}
+    runs = runs_of([event(0, "job", SPARK, facets, [dataset("source", id="long", spare="long")], [dataset("t")])], "")
+    tables = tables_behind(runs, Renames({}), Conventions(), lambda _: None)
+    [write] = trial_of(runs, tables, Conventions()).actions
+    assert (len(write.mapping.flows), write.mapping.gaps) == (1, ())
+
+
+def test_a_format_is_compared_only_where_both_trials_show_it():
+    def saved(**table):
+        plan = written(select(read("id"), column("id", 0)))
+        plan["plan"][0] |= {"table": table}
+        target = dataset("t", id="long")
+        target["facets"] |= {"lifecycleStateChange": {"lifecycleStateChange": "CREATE"}} if table else {}
+        return [event(0, "job", SPARK, {"spark.logicalPlan": plan}, [SOURCE], [target])]
+
+    for base, is_shown in ((saved(provider="orc"), True), (saved(), False)):
+        assert ("format" in str(reviewed(base, saved(provider="parquet")).differences)) == is_shown

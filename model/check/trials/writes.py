@@ -72,6 +72,8 @@ class WriteComparison:
 
     def _of_manner(self) -> Iterator[Finding]:
         old, new = dict(self.old.how), dict(self.new.how)
+        if self.old.creates != self.new.creates and not ("format" in old and "format" in new):
+            old["format"] = new["format"] = ""  # Only a write that creates its table shows it.
         if self.old.creates != self.new.creates and old.get("partitioned by"):
             old[OVERWRITE_MODE] = new[OVERWRITE_MODE] = ""
             yield self._doubt("only one of the trials makes the table anew; start both from the same tables")
