@@ -1,4 +1,4 @@
-"""The rewrites of GROUP BY and DISTINCT. Each takes a place, and gives None where it has nothing to change."""
+"""The rewrites of GROUP BY and DISTINCT. Each takes a place and groups in it, as those in `rewrites` do."""
 
 from model.plan import scalars
 from model.plan.places import (
@@ -23,39 +23,34 @@ from model.plan.terms import Term, parts, uses_only
 MOST_BRANCHES = 16
 
 
-def needless_key(place: Place) -> Rewritten | None:
+def needless_key(place: Place, source: Term) -> Rewritten | None:
     """A constant splits no group, and nor does a function of the other keys."""
-    for source in place.of_kind("groups"):
-        row, rows, keys = source.inputs
-        for at, key in enumerate(keys.inputs):
-            others = keys.inputs[:at] + keys.inputs[at + 1 :]
-            # Values that group together may still differ, as 1.0 and 1.00 do as text.
-            exact = {other for other in others if family(other.type) or other == key}
-            if not key.volatile and uses_only([key], defined(rows), exact.__contains__):
-                return Rewritten([*place.but(source), source.over([row, rows, Term("set", others)])])
+    row, rows, keys = source.inputs
+    for at, key in enumerate(keys.inputs):
+        others = keys.inputs[:at] + keys.inputs[at + 1 :]
+        # Values that group together may still differ, as 1.0 and 1.00 do as text.
+        exact = {other for other in others if family(other.type) or other == key}
+        if not key.volatile and uses_only([key], defined(rows), exact.__contains__):
+            return Rewritten([*place.but(source), source.over([row, rows, Term("set", others)])])
     return None
 
 
-def needless_grouping(place: Place) -> Rewritten | None:
+def needless_grouping(place: Place, source: Term) -> Rewritten | None:
     """DISTINCT does nothing where repeats do not count, or where there are none."""
-    for source in place.of_kind("groups"):
-        _, rows, keys = source.inputs
-        inner = [part for part in rows.inputs if part.operator in SOURCES]
-        is_unique = all(each.operator == "groups" and set(each.inputs[2].inputs) <= set(keys.inputs) for each in inner)
-        if (place.is_set or is_unique) and uses_only(place.users(source), defined(source), keys.inputs.__contains__):
-            return Rewritten([*place.but(source), *rows.inputs])
+    _, rows, keys = source.inputs
+    inner = [part for part in rows.inputs if part.operator in SOURCES]
+    is_unique = all(each.operator == "groups" and set(each.inputs[2].inputs) <= set(keys.inputs) for each in inner)
+    if (place.is_set or is_unique) and uses_only(place.users(source), defined(source), keys.inputs.__contains__):
+        return Rewritten([*place.but(source), *rows.inputs])
     return None
 
 
-def count_that_is_never_null(place: Place) -> Rewritten | None:
+def count_that_is_never_null(place: Place, source: Term) -> Rewritten | None:
     """A group has a row, so `coalesce(count(a), 0)` is `count(a)`."""
-    for source in place.of_kind("groups") if place.matched == TRUE else ():
-        row = source.inputs[0]
-        found = (t for t in parts(place.users(source), lambda t: row in t.free) if t.operator == "coalesce")  # noqa: B023
-        values = {t: t.inputs[0] for t in found if t.inputs[1:] == (ZERO,) and _is_count(t.inputs[0], row)}
-        if values:
-            return Rewritten(place.rows.inputs, values)
-    return None
+    row = source.inputs[0]
+    found = (t for t in parts(place.users(source), lambda t: row in t.free) if t.operator == "coalesce")
+    values = {t: t.inputs[0] for t in found if t.inputs[1:] == (ZERO,) and _is_count(t.inputs[0], row)}
+    return Rewritten(place.rows.inputs, values) if values and place.matched == TRUE else None
 
 
 def _is_count(term: Term, groups: Term) -> bool:
@@ -67,26 +62,25 @@ def _is_count(term: Term, groups: Term) -> bool:
     return all(call("is null", each) == FALSE for each in choices_in(function.inputs[0]).values() or function.inputs)
 
 
-def groups_of_groups(place: Place) -> Rewritten | None:
+def groups_of_groups(place: Place, outer: Term) -> Rewritten | None:
     """A sum of sums is one sum, also across a join or a union, and `count` of distinct values is `count(DISTINCT)`."""
-    for outer in (source for source in place.of_kind("groups", "total") if not source.volatile):
-        row, rows, keys = outer.inputs
-        unions = [either for either in of_kind(rows, "either") if len(either.inputs) <= MOST_BRANCHES]
-        holders = [outer, *(branch for either in unions for branch in either.inputs)]
-        for holder, inner in ((each, inner) for each in holders for inner in of_kind(each.inputs[1], "groups")):
-            beside = [part for part in holder.inputs[1].inputs if part != inner]
-            around = [part for part in rows.inputs if part != inner and holder not in part.inputs]
-            aggregates = aggregates_of(outer, place.users(outer))
-            if not aggregates or aggregates_of(inner, [keys, *beside, *around]) != []:
-                continue
-            merged = {
-                each: Term("aggregate", [row, function], "", function.type)
-                for each in aggregates
-                if (function := _in_one_step(each, holder.inputs[0], inner) or _of_distinct(each, outer, inner))
-            }
-            if len(merged) == len(aggregates):
-                opened = {holder.inputs[1]: rows_of([*beside, *inner.inputs[1].inputs])}
-                return Rewritten([*place.but(outer), *substituted([outer], opened)], merged)
+    row, rows, keys = outer.inputs
+    unions = [either for either in of_kind(rows, "either") if len(either.inputs) <= MOST_BRANCHES]
+    holders = [] if outer.volatile else [outer, *(branch for either in unions for branch in either.inputs)]
+    for holder, inner in ((each, inner) for each in holders for inner in of_kind(each.inputs[1], "groups")):
+        beside = [part for part in holder.inputs[1].inputs if part != inner]
+        around = [part for part in rows.inputs if part != inner and holder not in part.inputs]
+        aggregates = aggregates_of(outer, place.users(outer))
+        if not aggregates or aggregates_of(inner, [keys, *beside, *around]) != []:
+            continue
+        merged = {
+            each: Term("aggregate", [row, function], "", function.type)
+            for each in aggregates
+            if (function := _in_one_step(each, holder.inputs[0], inner) or _of_distinct(each, outer, inner))
+        }
+        if len(merged) == len(aggregates):
+            opened = {holder.inputs[1]: rows_of([*beside, *inner.inputs[1].inputs])}
+            return Rewritten([*place.but(outer), *substituted([outer], opened)], merged)
     return None
 
 

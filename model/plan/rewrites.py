@@ -1,10 +1,10 @@
 """One form for rows that SQL has several ways to ask for. The `REWRITES` are tried in turn until none applies.
 
-A rewrite takes a place, and gives None where it has nothing to change. Each has cases in tests/data/sql_rewrites.yaml.
+A rewrite takes a place and one part of its rows, and gives None where it has nothing to change. Each has cases in
+tests/data/sql_rewrites.yaml.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterable, Sequence
 
 from model import deadline
 from model.plan import groups, scalars
@@ -54,10 +54,11 @@ def exists(given: Iterable[Term], own: frozenset[Term]) -> Term:
 def _next_changes(whole: Place) -> dict[Term, Rewritten]:
     """What the first rewrite that applies does, in all places that are not inside each other."""
     inside: dict[Term, list[Place]] = {}
-    for rewrite in REWRITES:
+    for rewrite, kinds in REWRITES.items():
         changes, waiting = {}, [whole]
         for place in waiting:
-            if place.rows.free and FALSE not in place.rows.inputs and (new := rewrite(place)):
+            tried = (rewrite(place, part) for part in (place.of_kind(*kinds) if kinds else [place.rows]))
+            if place.rows.free and FALSE not in place.rows.inputs and (new := next(filter(None, tried), None)):
                 changes[place.rows] = new
                 continue
             if place.rows not in inside:
@@ -69,13 +70,13 @@ def _next_changes(whole: Place) -> dict[Term, Rewritten]:
     return {}
 
 
-def no_rows(place: Place) -> Rewritten | None:
+def no_rows(place: Place, source: Term) -> Rewritten | None:
     """Grouping or limiting no rows gives none."""
-    inner = (part for source in place.of_kind("groups", "limit") for part in source.inputs if part.operator == "rows")
-    return Rewritten([*place.rows.inputs, FALSE]) if any(FALSE in rows.inputs for rows in inner) else None
+    has_none = any(part.operator == "rows" and FALSE in part.inputs for part in source.inputs)
+    return Rewritten([*place.rows.inputs, FALSE]) if has_none else None
 
 
-def outer_join_that_is_inner(place: Place) -> Rewritten | None:
+def outer_join_that_is_inner(place: Place, _: Term) -> Rewritten | None:
     """A condition that no row of nulls passes undoes an outer join."""
     rejected = frozenset[Term]().union(*map(_rejected, place.rows.inputs))
     for source in place.of_kind("optional"):
@@ -100,45 +101,40 @@ def _rejected(test: Term) -> frozenset[Term]:
     return test.inputs[0].inputs[0].nulls if is_not_null else test.nulls
 
 
-def unused_left_join(place: Place) -> Rewritten | None:
+def unused_left_join(place: Place, source: Term) -> Rewritten | None:
     """It changes nothing if it repeats no row."""
-    for source in place.of_kind("optional"):
-        if not place.users(source) and (place.is_set or _has_one_row_at_most(source.inputs[1].inputs)):
-            return Rewritten(place.but(source))
+    if not place.users(source) and (place.is_set or _has_one_row_at_most(source.inputs[1].inputs)):
+        return Rewritten(place.but(source))
     return None
 
 
-def left_join_that_is_not_exists(place: Place) -> Rewritten | None:
+def left_join_that_is_not_exists(place: Place, source: Term) -> Rewritten | None:
     """`LEFT JOIN b ON a.k = b.k WHERE b.k IS NULL`, or such a test anywhere if the join repeats no row."""
-    for source in place.of_kind("optional"):
-        (row, rows), own, users = source.inputs, defined(source), place.users(source)
-        compared = {value for test in rows.inputs if test.operator == "=" for value in test.inputs if value.nulls & own}
-        flags = {call("matched", row, constant) for constant in (TRUE, ONE)}
-        tests = {Term("is null", [value], "", "BOOLEAN") for value in compared | flags}
-        # Outside, the value is also null where an outer join around these rows finds none.
-        is_near = place.matched == TRUE or set(users).isdisjoint(place.outside)
-        may_repeat = not (place.is_set or tests.intersection(place.tests) or _has_one_row_at_most(rows.inputs))
-        if users and is_near and not may_repeat and uses_only(users, own, tests.__contains__):
-            return Rewritten(place.but(source), dict.fromkeys(tests, call("not", exists(rows.inputs, defined(rows)))))
+    (row, rows), own, users = source.inputs, defined(source), place.users(source)
+    compared = {value for test in rows.inputs if test.operator == "=" for value in test.inputs if value.nulls & own}
+    flags = {call("matched", row, constant) for constant in (TRUE, ONE)}
+    tests = {Term("is null", [value], "", "BOOLEAN") for value in compared | flags}
+    # Outside, the value is also null where an outer join around these rows finds none.
+    is_near = place.matched == TRUE or set(users).isdisjoint(place.outside)
+    may_repeat = not (place.is_set or tests.intersection(place.tests) or _has_one_row_at_most(rows.inputs))
+    if users and is_near and not may_repeat and uses_only(users, own, tests.__contains__):
+        return Rewritten(place.but(source), dict.fromkeys(tests, call("not", exists(rows.inputs, defined(rows)))))
     return None
 
 
-def join_that_is_exists(place: Place) -> Rewritten | None:
+def join_that_is_exists(place: Place, source: Term) -> Rewritten | None:
     """A join that gives no column only filters, if it repeats no row."""
-    for source in place.of_kind("table", "groups", "either") if len(place.of_kind(*SOURCES)) > 1 else ():
-        users = place.users(source)
-        tests = [user for user in users if user.operator not in SOURCES and user not in place.outside]
-        is_kept = any(user.operator in SOURCES or user.volatile for user in users) or len(tests) < len(users)
-        # Among tables that all give nothing, which one went first would depend on how they were written.
-        others = [
-            each for each in place.of_kind(*SOURCES) if each != source and any(defined(each) & t.free for t in tests)
-        ]
-        is_leaf = all(any(defined(each) & term.free for term in place.outside) for each in others)
-        if not is_kept and (
-            _has_one_row_at_most([source, *tests])
-            or (place.is_set and is_leaf and any(t.inputs for t in place.outside))
-        ):
-            return Rewritten([*place.but(source, *tests), exists([source, *tests], defined(source))])
+    if place.of_kind(*SOURCES) == [source]:
+        return None
+    users = place.users(source)
+    tests = [user for user in users if user.operator not in SOURCES and user not in place.outside]
+    is_kept = any(user.operator in SOURCES or user.volatile for user in users) or len(tests) < len(users)
+    # Among tables that all give nothing, which one went first would depend on how they were written.
+    others = [it for it in place.of_kind(*SOURCES) if it != source and any(defined(it) & t.free for t in tests)]
+    is_leaf = all(any(defined(each) & term.free for term in place.outside) for each in others)
+    may_repeat = place.is_set and is_leaf and any(term.inputs for term in place.outside)
+    if not is_kept and (may_repeat or _has_one_row_at_most([source, *tests])):
+        return Rewritten([*place.but(source, *tests), exists([source, *tests], defined(source))])
     return None
 
 
@@ -168,35 +164,32 @@ def _numbers_rows(term: Term, own: frozenset[Term], fixed: set[Term]) -> bool:
     return function.operator == "row_number" and fixed.issuperset(keys.inputs)
 
 
-def exists_that_is_joined(place: Place) -> Rewritten | None:
+def exists_that_is_joined(place: Place, test: Term) -> Rewritten | None:
     """A row that the query joins anyway shows that there is one."""
-    for test, table in product(place.of_kind("exists"), place.of_kind("table")):
-        query = test.inputs[0]
-        rows = query.inputs[0].inputs[0]
-        if len(query.binds) == 1 and not test.volatile:
-            wanted = substituted(rows.inputs, dict.fromkeys(query.binds, table.inputs[0]))
-            if set(wanted) <= set(place.but(test)):
-                return Rewritten(place.but(test))
+    (query,), others = test.inputs, set(place.but(test))
+    for table in place.of_kind("table") if len(query.binds) == 1 and not test.volatile else ():
+        if others.issuperset(
+            substituted(query.inputs[0].inputs[0].inputs, dict.fromkeys(query.binds, table.inputs[0]))
+        ):
+            return Rewritten(place.but(test))
     return None
 
 
-def filter_below_groups(place: Place) -> Rewritten | None:
+def filter_below_groups(place: Place, source: Term) -> Rewritten | None:
     """If it is on the keys."""
-    for source in place.of_kind("groups"):
-        (row, rows, keys), own = source.inputs, defined(source)
-        if tests := [test for test in _tests_on(source, place) if uses_only([test], own, keys.inputs.__contains__)]:
-            return Rewritten([*place.but(source, *tests), source.over([row, rows_of([*rows.inputs, *tests]), keys])])
+    (row, rows, keys), own = source.inputs, defined(source)
+    if tests := [test for test in _tests_on(source, place) if uses_only([test], own, keys.inputs.__contains__)]:
+        return Rewritten([*place.but(source, *tests), source.over([row, rows_of([*rows.inputs, *tests]), keys])])
     return None
 
 
-def filter_in_branches(place: Place) -> Rewritten | None:
-    for source in place.of_kind("either"):
-        if tests := [test for test in _tests_on(source, place) if is_of_branches(test, source)]:
-            filtered = (
-                branch.over([branch.inputs[0], rows_of([*branch.inputs[1].inputs, *in_branch(tests, branch)])])
-                for branch in source.inputs
-            )
-            return Rewritten([*place.but(source, *tests), source.over(filtered)])
+def filter_in_branches(place: Place, source: Term) -> Rewritten | None:
+    if tests := [test for test in _tests_on(source, place) if is_of_branches(test, source)]:
+        filtered = (
+            branch.over([branch.inputs[0], rows_of([*branch.inputs[1].inputs, *in_branch(tests, branch)])])
+            for branch in source.inputs
+        )
+        return Rewritten([*place.but(source, *tests), source.over(filtered)])
     return None
 
 
@@ -204,21 +197,19 @@ def _tests_on(source: Term, place: Place) -> list[Term]:
     return [test for test in place.tests if test.free and test.free <= defined(source)]
 
 
-def flatter_union(place: Place) -> Rewritten | None:
+def flatter_union(place: Place, source: Term) -> Rewritten | None:
     """Without empty branches, and with the branches of those that are unions themselves."""
-    for source in place.of_kind("either"):
-        kept = [branch for branch in source.inputs if FALSE not in branch.inputs[1].inputs] or [source.inputs[0]]
-        opened = [(branch, inner) for branch in kept for inner in _opened(branch)]
-        if tuple(inner for _, inner in opened) == source.inputs:
-            continue
-        (row, rows), values = kept[0].inputs, dict[Term, Term]()
-        for column in parts(place.users(source), lambda term: row in term.free):  # noqa: B023
-            if row in (old := choices_in(column)):
-                new = (Term("in branch", [to.inputs[0], *in_branch([old[b.inputs[0]]], to)]) for b, to in opened)
-                values[column] = column.over(new) if kept[1:] else call("matched", place.matched, old[row])
-        union = [source.over(inner for _, inner in opened)] if kept[1:] else rows.inputs
-        return Rewritten([*place.but(source), *union], values)
-    return None
+    kept = [branch for branch in source.inputs if FALSE not in branch.inputs[1].inputs] or [source.inputs[0]]
+    opened = [(branch, inner) for branch in kept for inner in _opened(branch)]
+    if tuple(inner for _, inner in opened) == source.inputs:
+        return None
+    (row, rows), values = kept[0].inputs, dict[Term, Term]()
+    for column in parts(place.users(source), lambda term: row in term.free):
+        if row in (old := choices_in(column)):
+            new = (Term("in branch", [to.inputs[0], *in_branch([old[b.inputs[0]]], to)]) for b, to in opened)
+            values[column] = column.over(new) if kept[1:] else call("matched", place.matched, old[row])
+    union = [source.over(inner for _, inner in opened)] if kept[1:] else rows.inputs
+    return Rewritten([*place.but(source), *union], values)
 
 
 def _opened(branch: Term) -> Sequence[Term]:
@@ -228,7 +219,7 @@ def _opened(branch: Term) -> Sequence[Term]:
     return [branch]
 
 
-def condition_of_the_other_side(place: Place) -> Rewritten | None:
+def condition_of_the_other_side(place: Place, _: Term) -> Rewritten | None:
     """After `a.k = b.k`, what is known of one need not be asked of the other."""
     known = [*place.known, *(test for source in place.of_kind("groups") for test in _tests_of_keys(source))]
     pairs = [test.inputs for test in place.of_kind("=") if known and _are_of_one_family(*test.inputs)]
@@ -245,7 +236,7 @@ def _tests_of_keys(groups: Term) -> list[Term]:
     return [test for test in tests_of(rows) if uses_only([test], defined(rows), keys.inputs.__contains__)]
 
 
-def equal_values(place: Place) -> Rewritten | None:
+def equal_values(place: Place, _: Term) -> Rewritten | None:
     """After `a.k = b.k AND b.k = 7`, either column is the other, and is 7."""
     tables = {source.inputs[0] for source in place.of_kind("table")}
 
@@ -274,20 +265,21 @@ def _are_of_one_family(left: Term, right: Term) -> bool:
     return left != right and family(left.type) == family(right.type) is not None
 
 
-REWRITES = (
-    no_rows,
-    outer_join_that_is_inner,
-    unused_left_join,
-    left_join_that_is_not_exists,
-    filter_below_groups,
-    filter_in_branches,
-    groups.count_that_is_never_null,
-    groups.groups_of_groups,
-    groups.needless_key,
-    groups.needless_grouping,
-    flatter_union,
-    exists_that_is_joined,
-    condition_of_the_other_side,
-    join_that_is_exists,
-    equal_values,
-)
+# Each with the kinds of part that it is tried on. Without any, it is tried once, on the rows as a whole.
+REWRITES: dict[Callable[[Place, Term], Rewritten | None], tuple[str, ...]] = {
+    no_rows: ("groups", "limit"),
+    outer_join_that_is_inner: (),
+    unused_left_join: ("optional",),
+    left_join_that_is_not_exists: ("optional",),
+    filter_below_groups: ("groups",),
+    filter_in_branches: ("either",),
+    groups.count_that_is_never_null: ("groups",),
+    groups.groups_of_groups: ("groups", "total"),
+    groups.needless_key: ("groups",),
+    groups.needless_grouping: ("groups",),
+    flatter_union: ("either",),
+    exists_that_is_joined: ("exists",),
+    condition_of_the_other_side: (),
+    join_that_is_exists: ("table", "groups", "either"),
+    equal_values: (),
+}
