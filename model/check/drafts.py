@@ -24,6 +24,7 @@ from model.sql.scope import Rows
 from model.sql.script import Script
 from model.sql.statement import FindTable, Statement
 from model.sql.storage import UNLESS_THERE
+from model.sql.syntax import left_over
 
 # A `model` is a bare SELECT, which may be kept in any way.
 Mode = Literal["model", "replace", "append", "merge", "update", "delete", "truncate", "alter"]
@@ -89,10 +90,10 @@ def _is_settled(statements: Sequence[Parsed]) -> bool:
 
 
 def is_opaque(effect: Effect) -> bool:
-    """It is not followed, or it is a SELECT that only calls a function for what that does."""
+    """It is not followed, or it is a SELECT that calls a function for what that does, or gives a function's result."""
     statement = effect.statement
-    is_a_call = statement and not statement.target and effect.notes and effect.notes.calls_unknown
-    return bool(statement and (statement.kind == "other" or is_a_call))
+    acts = (effect.notes and effect.notes.calls_unknown) or effect.parsed.surroundings.is_stored
+    return bool(statement and (statement.kind == "other" or (acts and not statement.target)))
 
 
 @dataclass
@@ -216,8 +217,9 @@ def _seen_through(scan: plan.Scan, draft: Draft) -> plan.Relation:
 def _is_emptied(draft: Draft) -> bool:
     """By CREATE or by a TRUNCATE that says no more."""
     last = draft.writes[0].effect.parsed.tree if len(draft.writes) == 1 else None
-    is_plain = isinstance(last, exp.TruncateTable) and not any(map(last.args.get, ("identity", "partition")))
-    return (is_plain and not draft.writes[0].statement.partitions) or (draft.is_rebuilt and not draft.writes)
+    is_plain = isinstance(last, exp.TruncateTable) and not left_over(last, "expressions", "exists", "option")
+    is_whole = last and is_plain and not any(left_over(table, "this", "db", "catalog") for table in last.expressions)
+    return bool(is_whole) or (draft.is_rebuilt and not draft.writes)
 
 
 def _mode(statement: Statement) -> Mode:

@@ -278,7 +278,7 @@ class Review:
                 self._doubt(reason)
             if statement.kind == "select" and statement.sources:
                 self._doubt("a bare SELECT does not say which table it fills; name it as the target", kind="target")
-            elif is_opaque(effect) and not statement.unfollowed:
+            elif is_opaque(effect) and not (statement.unfollowed or effect.parsed.surroundings.is_stored):
                 self._doubt(not_followed(statement.text, "what its function does is not known"))
         for name in sorted({name for known in baselines for name in self._written_beside(known)}):
             if name in self.records.tables and name not in self.drafts.tables:

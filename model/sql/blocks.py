@@ -1,6 +1,7 @@
 """Finds the plain statements of a script, inside its procedures, blocks, branches and loops.
 
-Every branch is taken and every loop runs once, since lineage is what may flow.
+Every branch is taken and every loop runs once, since lineage is what may flow. Every word is in some piece, so that
+the check sees a change to it.
 """
 
 from collections.abc import Iterator
@@ -73,7 +74,7 @@ class Splitter:
             is_followed = all(block.is_followed for block in self.blocks)
             start, is_in_block = self.at, self.is_tsql or bool(self.blocks) or self._word() != "END"
             if not self._pass_structure():
-                yield from (piece for piece in self._next() if is_followed)
+                yield from (piece if is_followed else piece._replace(is_control=True) for piece in self._next())
             elif self.words[start] != ";":  # Outside a block, END commits.
                 yield self._piece(self.source.tokens[start : self.at])._replace(is_control=is_in_block)
 
@@ -244,6 +245,8 @@ class Splitter:
         tokens, words = self.source.tokens[start : self.at], self.words[start : self.at]
         if self.at > body and (is_called or "LANGUAGE" in words):
             pieces += self._body(tokens, words, self.surroundings)
+        else:
+            pieces = [pieces[0]._replace(tokens=tokens)]
         self.surroundings = outside
         return pieces
 
@@ -272,7 +275,8 @@ class Splitter:
         language = tokens[words.index("LANGUAGE") + 1].text.upper() if "LANGUAGE" in words[:-1] else "SQL"
         if body is None or words[body + 1 : body + 2] in (["||"], ["+"]) or language not in ("SQL", "PLPGSQL"):
             return [self._piece(tokens, "its SQL is not in the script")]
-        return list(Splitter(Lexed(tokens[body].text, self.source.dialect), surroundings).pieces())
+        inside = Splitter(Lexed(tokens[body].text, self.source.dialect), surroundings).pieces()
+        return [self._control(tokens[:body] + tokens[body + 1 :]), *inside]
 
 
 def _declared(tokens: list[Token], words: list[str]) -> set[str]:

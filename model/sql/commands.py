@@ -50,11 +50,12 @@ _PATTERNS: dict[Role, str] = {
         | dbms_output\. | use\s+warehouse\b | create\s+(?:schema|database)\b(?!.*\b(?:clone|create)\b)
         | (?:create|alter|drop)\s+(?:or\s+replace\s+)?(?:(?:non)?clustered\s+|columnstore\s+|bitmap\s+)*
           (?:index|role|user|statistics|warehouse)\b(?!.*\bset\b)
-        | create\s+(?:unique\s+(?:\w+\s+)?index|sequence|extension|file\s+format|type|domain)\b
+        | create\s+(?:unique\s+\w+\s+index|extension)\b
         | alter\s+{_OBJECT} (?:owner\s+to|(?:un)?set\s+(?:tag|comment)|cluster\s+by
           |(?:un)?set\s+(?:tblproperties|options)?\s*\(\s*{_PAIR}(?:\s*,\s*{_PAIR})*\s*\)$)""",
     "transaction": r"(?:begin|start|commit|end|bt|et)(?:\s+(?:work|tran|transaction))?$ | release\b",
-    "setting": r"(?:add|define|discard|pragma|reset|set|unset|alter\s+session|use\s+(?:role|secondary))\b",
+    "setting": r"""(?:add|define|discard|pragma|reset|set|unset|alter\s+session|use\s+(?:role|secondary)
+        |create\s+(?:domain|file\s+format|sequence|type))\b""",
     "control": rf"""(?:abort|assert|begin|break|commit|continue|exit|get|goto|iterate|leave|msck|quit|raise|raiserror
         |refresh|reload|resignal|return|rollback|save|savepoint|signal|start|throw)\b
         | alter\s+{_OBJECT}recover\s+partitions\b""",
@@ -77,6 +78,7 @@ _SYNONYMS = [
         (r"alter\s+materialized\s+view\s+(\S+\s+rename\s.*)", r"ALTER VIEW \1"),
         (r"replace\s+(into\s.*)", r"INSERT OR REPLACE \1"),
         (r"replace\s+((?:view|table)\s.*)", r"CREATE OR REPLACE \1"),
+        (r"create\s+unique\s+index\b.*?\bon\s+(?:only\s+)?([^\s(]+)(?P<lost>.*)", r"ALTER TABLE \1 ADD UNIQUE (it)"),
         (r"exchange\s+tables\s+(\S+)\s+and\s+(\S+)", r"ALTER TABLE \1 SWAP WITH \2"),
         (
             r"alter\s+table\s+(\S+)\s+(?P<lost>switch\s+(?:partition\s.*?)?to\s+(\S+).*)",

@@ -120,7 +120,7 @@ def _declare(
         reader.hold(node, one_row().selecting(slots), storage)
     else:
         types = [f"{name.lower()} {type_name(kind, reader.dialect)}" for name, kind in declared.items() if kind]
-        reader.hold(node, _empty(declared), [*storage, *types])
+        reader.hold(node, _empty(declared), [*storage, *types, *keys_in(create)])
 
 
 def _empty(columns: Columns) -> Rows:
@@ -179,7 +179,7 @@ def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
             yield reader.effect(table, rows, "unknown", "alter")
         elif changes or keys_in(action):
             reader.tables.define(table, altered(table.columns, changes), table.partial or not table.columns)
-            yield Effect(reader.parsed, altered=(table.name, changes), keys=keys_in(action))
+            yield Effect(reader.parsed, altered=(table.name, changes), keys=reader.with_lost(keys_in(action)))
 
 
 def _moved(node: exp.Expr, action: exp.Expr, reader: Reader) -> Iterator[Effect]:

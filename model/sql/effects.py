@@ -69,14 +69,14 @@ class Reader:
 
     def effect(self, target: Table | None, rows: Rows, change: Change, kind: Kind) -> Effect:
         rows = rows.behind(self.parsed.lost) if self.parsed.lost else rows
-        statement = replace(_lineage_of(rows, target, self.notes, self.tracer), change=change, kind=kind)
+        statement = replace(lineage_of(rows, target, self.notes, self.tracer), change=change, kind=kind)
         return Effect(self.parsed, statement, rows, self.notes)
 
 
 Rule = Callable[[exp.Expr, Reader, Scope], Iterable[Effect]]
 
 
-def _lineage_of(rows: Rows, target: Table | None, notes: Notes, tracer: Tracer) -> Statement:
+def lineage_of(rows: Rows, target: Table | None, notes: Notes, tracer: Tracer) -> Statement:
     operators, slots = list(tracer.operators(rows.plan)), rows.row.slots
     traced = list(zip(slots, tracer.columns(plan.Query(rows.plan, tuple(slot.value for slot in slots))), strict=True))
     values = _by_column([(slot.name, value) for slot, value in traced if isinstance(slot, Field)], target)

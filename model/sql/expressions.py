@@ -170,7 +170,7 @@ class Expressions:
                 return plan.Member(self.value(node.this, scope), node.name, written=self.written(node))
             case exp.Dot() if owner := _column_with_method(node, scope):
                 return Call("method", (self._column(owner, scope).value, self.value(node.expression, scope)))
-            case exp.Struct():
+            case exp.Struct() if not any(map(_has_computed_key, node.expressions)):
                 built = Row(tuple(slot for entry in node.expressions for slot in self._built(entry, scope)))
                 return replace(built.record, written=self.written(node))
             case exp.Exists(this=exp.Query()) if not left_over(node, "this"):
@@ -374,6 +374,10 @@ def starred(star: exp.Expr, scope: Scope) -> Row | None:
 def _is_simple(node: exp.Expr) -> bool:
     """SQLGlot changes some nodes as it prints them, so it copies all first. These it leaves alone."""
     return all(type(each) in _PRINTED_AS_THEY_ARE for each in node.walk())
+
+
+def _has_computed_key(entry: exp.Expr) -> bool:
+    return isinstance(entry, exp.PropertyEQ) and not isinstance(entry.this, exp.Identifier | exp.Literal)
 
 
 def _digits(number: exp.Expr) -> str:

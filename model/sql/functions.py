@@ -110,7 +110,7 @@ def steps_of(node: exp.Expr, role: str) -> tuple[Step, ...]:
         case exp.Order(), "expressions":
             ranks_values = isinstance(node.parent, exp.WithinGroup) and isinstance(node.parent.this, _ORDERED_SETS)
             return (AGGREGATION if ranks_values else SORT,)
-        case (exp.PropertyEQ() | exp.Kwarg(), "this") | (exp.Lambda(), "expressions"):
+        case (exp.Kwarg(), "this") | (exp.Lambda(), "expressions"):
             return ()
     if not isinstance(node, exp.Func):
         return (PICK if _keeps_members(node, role) else TRANSFORMATION,)

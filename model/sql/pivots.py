@@ -14,7 +14,9 @@ from model.sql.syntax import entries, given, members_of
 
 def pivoted(pivot: exp.Expr, rows: Rows, expressions: Expressions, scope: Scope) -> Rows:
     """The table is in scope."""
-    rows, fields = _behind(pivot, rows, expressions), pivot.args.get("fields")
+    fields = given(pivot, "fields")
+    queries = (each for field in fields for each in field.iter_expressions() if isinstance(each, exp.Query))
+    rows = _behind(pivot, rows, expressions, *expressions.values(queries, scope))
     if not fields:
         return rows.selecting([Rest(Unknown("PIVOT"))])
     kept = rows.row.without(_columns_in(*pivot.expressions, *fields))

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
-from sqlglot import exp
+from sqlglot import Tokenizer, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from model.errors import TooLargeError
@@ -20,9 +20,7 @@ _AFTER_OUTPUTS = frozenset(
     | {"SORT BY", "UNION", "WHERE"}
 )
 _LOCK_HINTS = frozenset({"HOLDLOCK", "PAGLOCK", "ROWLOCK", "SERIALIZABLE", "TABLOCK", "TABLOCKX", "UPDLOCK"})
-_KINDS = {"(": TokenType.L_PAREN, ")": TokenType.R_PAREN, "+": TokenType.PLUS, ",": TokenType.COMMA} | {
-    word: TokenType[word] for word in ("CREATE", "OR", "QUALIFY", "REPLACE", "SELECT")
-}
+_KINDS = Tokenizer.SINGLE_TOKENS | {word: TokenType[word] for word in ("CREATE", "OR", "QUALIFY", "REPLACE", "SELECT")}
 _MOST_INLINED = 10_000
 
 # What to read in place of a phrase, and where the tokens go on after it.
@@ -54,8 +52,9 @@ def _tsql_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewritten |
         case [")", ".", "VALUE" | "QUERY" | "EXIST", "("]:  # SQLGlot takes all before a method for a schema's name.
             return [tokens[at], *_spelled(tokens[at], "+", f"XML_{words[at + 2]}")], at + 3
         case ["SET" | ",", _, _, _] if end := _end_of_compound_target(words, at + 1):  # `a += 1`
+            # Its own `=` is left out, and so counts: `a -= b - c` is not `a = a - b - c`.
             name = tokens[at + 1 : end]
-            return [tokens[at], *name, tokens[end + 1], *name, tokens[end]], end + 2
+            return [tokens[at], *name, *_spelled(tokens[end + 1], "="), *name, tokens[end]], end + 2
     return None
 
 

@@ -52,6 +52,8 @@ def with_options(insert: exp.Expr, rows: Rows, table: Rows, queries: Queries, ou
     expressions, conflict = queries.expressions, insert.args.get("conflict")
     others = expressions.others(insert, scope, *_OF_ANY_WRITE, *_OF_AN_INSERT)
     others += expressions.others(target, scope, "this", "db", "catalog", "alias", "partition", "hints")
+    # Oracle has hints that skip rows.
+    others += tuple(Literal(hint.sql()) for hint in given(insert, "hint") if "DUPKEY" in hint.sql().upper())
     if not (others or conflict or dynamic_partition(insert)):
         return rows
     others += expressions.others(conflict, scope, "expressions", "where") if conflict else ()
@@ -145,6 +147,7 @@ def _merge_action(
 
 
 def _assigned(assignments: Sequence[exp.Expr], queries: Queries, scope: Scope) -> Iterator[Field]:
+    earlier: dict[str, Expression] = {}
     for assignment in assignments:
         lefts, right = members_of(assignment.this), assignment.expression
         if len(lefts) > 1 and isinstance(right, exp.Query):
@@ -154,7 +157,12 @@ def _assigned(assignments: Sequence[exp.Expr], queries: Queries, scope: Scope) -
             )
         else:
             values = (queries.expressions.value(each, scope) for each in (members_of(right) if lefts[1:] else [right]))
-        yield from (_assignment(*pair, queries, scope) for pair in zip(lefts, values, strict=False))
+        # MySQL assigns from left to right, so a column may already have its new value.
+        read = (column.name.lower() for column in right.find_all(exp.Column)) if queries.dialect == "mysql" else ()
+        new = [earlier[name] for name in read if name in earlier]
+        for left, value in zip(lefts, values, strict=False):
+            yield (field := _assignment(left, Call("after", (value, *new)) if new else value, queries, scope))
+            earlier[field.name.lower()] = field.value
 
 
 def _assignment(left: exp.Expr, value: Expression, queries: Queries, scope: Scope) -> Field:

@@ -6,12 +6,16 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from model.datasets.mapping import UNNAMED, Gap, Reason, Table, Use
+from model.plan.algebra import Unknown
 from model.plan.lineage import Tracer
 from model.sql import definitions, writes
-from model.sql.effects import Effect, Reader
+from model.sql.effects import Effect, Reader, lineage_of
+from model.sql.expressions import Notes
 from model.sql.parsing import Parsed, dialect_named, not_followed
-from model.sql.scope import Scope
+from model.sql.rows import targets_of
+from model.sql.scope import Scope, one_row
 from model.sql.statement import FindTable, Statement
+from model.sql.syntax import table_in
 from model.sql.tables import NotFollowedError, Tables
 
 
@@ -19,6 +23,8 @@ class Script:
     def __init__(self, dialect: str | None, find_table: FindTable) -> None:
         self.dialect = dialect_named(dialect)
         self.tables, self.tracer = Tables(find_table, self.dialect), Tracer()
+        # The script fails without a column that is named to fill a temporary table, so its next write needs those too.
+        self._unsettled = Notes()
 
     def run(self, parsed: Parsed, target: Table | None = None) -> list[Effect]:
         """`target` is the table of a bare SELECT."""
@@ -26,11 +32,14 @@ class Script:
             self.tables.after(parsed.words)
         if parsed.role not in ("data", "unfollowed"):
             return [Effect(parsed)]
-        reader = Reader(parsed, self.tables, self.tracer)
+        reader, held = Reader(parsed, self.tables, self.tracer), dict(self.tables.temporary)
+        reader.notes.named, reader.notes.ctes = list(self._unsettled.named), list(self._unsettled.ctes)
         try:
             if not parsed.tree:
                 raise NotFollowedError(parsed.unfollowed)
             effects = list(_effects(parsed.tree, reader, Scope(), target))
+            reader.notes.ctes += [rows.plan for name, rows in self.tables.temporary.items() if rows != held.get(name)]
+            self._unsettled = Notes() if any(effect.rows for effect in effects) else reader.notes
         except NotFollowedError as error:
             reader.notes.unfollowed[str(error)] = None
             effects = [Effect(parsed, statement) for statement in self._gaps(parsed)]
@@ -38,6 +47,13 @@ class Script:
         if unfollowed and not any(effect.statement for effect in effects):
             effects.append(Effect(parsed, Statement(None, "unknown")))
         return [self._finished(effect, unfollowed) for effect in effects] or [Effect(parsed)]
+
+    def last_needs(self) -> list[Statement]:
+        """Those that no write has taken on. Later SQL of the same session may read all of a temporary table."""
+        unread = [rows for name, rows in self.tables.temporary.items() if name in self.tables.unread]
+        left = unread or [one_row()] * bool(self._unsettled.ctes)
+        found = (lineage_of(rows, None, self._unsettled, self.tracer).uses for rows in left)
+        return [Statement(None, "unknown", kind="create", uses=uses) for uses in found if uses]
 
     def _gaps(self, parsed: Parsed) -> list[Statement]:
         """A statement that is not followed may read, and may write, any column of the tables that it names."""
@@ -67,6 +83,8 @@ def _effects(tree: exp.Expr, reader: Reader, outer: Scope, target: Table | None 
     )
     # A query reads its CTEs itself, and they are most of the work.
     scope = outer if is_query and not changes else reader.queries.scope_of(tree, outer)
+    if returning := tree.args.get("returning"):
+        _note_returned(returning, tree, reader)
     for change in changes:
         yield from _effects(change, reader, scope)
     if is_query:
@@ -75,5 +93,13 @@ def _effects(tree: exp.Expr, reader: Reader, outer: Scope, target: Table | None 
         yield from rule(tree, reader, scope)
     else:
         raise NotFollowedError
-    if (returning := tree.args.get("returning")) and returning.args.get("into"):
+
+
+def _note_returned(returning: exp.Expr, write: exp.Expr, reader: Reader) -> None:
+    """Whoever runs the write reads these columns."""
+    rows = reader.present(targets_of(write)[0] if isinstance(write, exp.Update | exp.Delete) else table_in(write.this))
+    named = (known for column in returning.find_all(exp.Column) for known in rows.row.candidates(column.name))
+    reader.notes.named += [Unknown("*")] if returning.find(exp.Star) else [known.value for known in named]
+    reader.notes.ctes.append(rows.plan)
+    if returning.args.get("into"):
         reader.notes.unfollowed["the rows that it returns are not traced"] = None

@@ -276,6 +276,7 @@ the keys of an upsert:
     CREATE TABLE t (id int, x int); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING: rows
     CREATE TABLE t (id int, x int PRIMARY KEY); INSERT INTO t SELECT id, customer_id FROM orders ON CONFLICT DO NOTHING: rows
     ALTER TABLE t ADD UNIQUE (x): rows
+    CREATE UNIQUE INDEX one ON t USING btree (abs(x)) WHERE x > 0: rows
     ALTER TABLE t DROP CONSTRAINT t_pkey: rows
 
 a model without rows:

@@ -70,6 +70,29 @@ def test_scripts_as_people_write_them(case, line_end):
     assert sorted(edges) == sorted(case["edges"])
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql", "needed"),
+    [
+        (
+            "postgres",
+            "CREATE TEMP TABLE s AS SELECT id, amount FROM orders; INSERT INTO t SELECT id FROM s",
+            "amount id",
+        ),
+        ("postgres", "CREATE TEMP TABLE s AS SELECT * FROM orders; INSERT INTO t SELECT id FROM s", "id"),
+        ("postgres", "CREATE TEMP TABLE s AS SELECT * FROM totals", "id total"),
+        ("tsql", "CREATE TABLE #s (a int); INSERT INTO #s SELECT amount FROM orders; DROP TABLE #s", "amount"),
+        ("postgres", "DELETE FROM orders WHERE id = 1 RETURNING amount", "amount id"),
+        ("tsql", "UPDATE o SET day = NULL OUTPUT deleted.amount FROM orders o", "amount"),
+        ("snowflake", "SELECT 1 FROM totals PIVOT (sum(total) FOR id IN (SELECT day FROM orders))", "day id total"),
+        ("snowflake", "SELECT object_construct(upper(country), id) FROM customers", "country id"),
+    ],
+)
+def test_a_column_that_reaches_no_table_is_needed_all_the_same(dialect, sql, needed):
+    uses = [use for statement in analyse(sql, dialect, find_table) for use in statement.uses]
+    assert sorted({column for use in uses for column in use.columns}) == needed.split()
+    assert not any(use.possibly_all for use in uses)
+
+
 def test_the_known_columns_of_a_partial_table_have_no_place():
     def partial(parts):
         return Table(Name("db", parts[0]), columns=("a",), partial=True)
