@@ -538,6 +538,7 @@ paths:
                     flink: 1
                     spark: 5
                   asOf: '2026-12-25T14:28:22.074000Z'
+                unseen: []
                 truncated: false
             text/csv: {}
         4XX:
@@ -1017,6 +1018,7 @@ paths:
                     flink: 1
                     spark: 5
                   asOf: '2026-12-25T14:28:22.074000Z'
+                unseen: []
                 truncated: false
             text/markdown: {}
         4XX:

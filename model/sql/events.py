@@ -86,10 +86,8 @@ def stable_run_id(*identity: object) -> str:
 
 
 def job_facets(integration: str, sql: str, dialect: str | None, producer: str) -> dict[str, Any]:
-    return {
-        "jobType": JobTypeJobFacet("BATCH", integration, "QUERY", producer=producer),
-        "sql": SQLJobFacet(sql, dialect, producer=producer),
-    }
+    kind = {"jobType": JobTypeJobFacet("BATCH", integration, "QUERY", producer=producer)}
+    return {**kind, "sql": SQLJobFacet(sql, dialect, producer=producer)} if sql else kind
 
 
 def _script_facets() -> dict[str, Any]:

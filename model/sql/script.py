@@ -53,7 +53,8 @@ class Script:
         unread = [rows for name, rows in self.tables.temporary.items() if name in self.tables.unread]
         left = unread or [one_row()] * bool(self._unsettled.ctes)
         found = (lineage_of(rows, None, self._unsettled, self.tracer).uses for rows in left)
-        return [Statement(None, "unknown", kind="create", uses=uses) for uses in found if uses]
+        read = Statement(None, "unknown", kind="create")
+        return [replace(read, sources=tuple(use.table for use in uses), uses=uses) for uses in found if uses]
 
     def _gaps(self, parsed: Parsed) -> list[Statement]:
         """A statement that is not followed may read, and may write, any column of the tables that it names."""
