@@ -37,7 +37,7 @@ def analyse(sql: str, dialect: str | None, find_table: FindTable) -> list[Statem
                 statements[committed:] = [
                     each.not_yet_run() for each in statements[committed:] if each.change != "drop"
                 ]
-        return statements + script.last_needs()
+        return statements + script.last_needs(statements)
 
 
 def plain_mode(sql: str, dialect: str | None) -> Literal["append", "overwrite"] | None:

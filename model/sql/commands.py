@@ -55,7 +55,8 @@ _PATTERNS: dict[Role, str] = {
           |(?:un)?set\s+(?:tblproperties|options)?\s*\(\s*{_PAIR}(?:\s*,\s*{_PAIR})*\s*\)$)""",
     "transaction": r"(?:begin|start|commit|end|bt|et)(?:\s+(?:work|tran|transaction))?$ | release\b",
     "setting": r"""(?:add|define|discard|pragma|reset|set|unset|alter\s+session|use\s+(?:role|secondary)
-        |create\s+(?:domain|file\s+format|sequence|type))\b""",
+        |create\s+(?:domain|file\s+format|sequence|type)
+        |create\s+(?:or\s+replace\s+)?(?:temp\w*\s+)?stage(?!.*\burl\b))\b""",
     "control": rf"""(?:abort|assert|begin|break|commit|continue|exit|get|goto|iterate|leave|msck|quit|raise|raiserror
         |refresh|reload|resignal|return|rollback|save|savepoint|signal|start|throw)\b
         | alter\s+{_OBJECT}recover\s+partitions\b""",

@@ -90,7 +90,8 @@ def lineage_of(rows: Rows, target: Table | None, notes: Notes, tracer: Tracer) -
     ]
     gaps += [Gap(UNNAMED, Reason.AMBIGUOUS)] * bool(rests) + [Gap(ROWS, Reason.AMBIGUOUS)] * bool(influence.dead_ends)
     scans = [node for node in operators if isinstance(node, plan.Scan)]
-    unused = [scan for cte in set(notes.ctes).difference(operators) for scan in tracer.scans(cte)]
+    idle = tuple(map(plan.Query, set(notes.ctes).difference(operators)))
+    unused = tracer.scans(plan.Opaque("idle", idle, columns=())) if idle else []
     named = blend(map(tracer.value, dict.fromkeys(notes.named)))
     needed = blend([named, influence, *(value for _, value in traced)])
     into_unnamed = _into_unnamed([value for _, value in rests])

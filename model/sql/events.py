@@ -30,6 +30,7 @@ from openlineage.client.serde import Serde
 
 from model.datasets.mapping import Reason
 from model.datasets.names import Name
+from model.events.findings import USE_FACET
 from model.sql import PRODUCER
 from model.sql.statement import Statement
 
@@ -61,7 +62,7 @@ def script_events(
                 eventTime=(start + timedelta(microseconds=tick)).isoformat(),
                 run=run,
                 job=lineage.Job(job.namespace, job.name, facets),
-                inputs=[lineage.InputDataset(*source) for source in statement.sources] if statement else [],
+                inputs=_inputs_of(statement) if statement else [],
                 outputs=[output_of(statement.target, statement, PRODUCER)] if statement and statement.target else [],
                 producer=PRODUCER,
             )
@@ -79,6 +80,16 @@ def script_events(
         *children,
         event(lineage.RunState.COMPLETE, len(children) + 1, whole),
     ]
+
+
+def _inputs_of(statement: Statement) -> list[lineage.InputDataset]:
+    """A read that has no SQL of its own says which columns it needs."""
+    stated: dict[Name, Any] = {
+        use.table: {USE_FACET: BaseFacet(producer=PRODUCER).with_additional_properties(columns=sorted(use.columns))}
+        for use in statement.uses
+        if not (statement.text or use.possibly_all)
+    }
+    return [lineage.InputDataset(*source, inputFacets=stated.get(source, {})) for source in statement.sources]
 
 
 def stable_run_id(*identity: object) -> str:

@@ -1,6 +1,6 @@
 """Follows a script statement by statement, as a session would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -25,6 +25,8 @@ class Script:
         self.tables, self.tracer = Tables(find_table, self.dialect), Tracer()
         # The script fails without a column that is named to fill a temporary table, so its next write needs those too.
         self._unsettled = Notes()
+        # What was needed to fill such tables, or to return rows.
+        self._aside = Notes()
 
     def run(self, parsed: Parsed, target: Table | None = None) -> list[Effect]:
         """`target` is the table of a bare SELECT."""
@@ -38,7 +40,11 @@ class Script:
             if not parsed.tree:
                 raise NotFollowedError(parsed.unfollowed)
             effects = list(_effects(parsed.tree, reader, Scope(), target))
-            reader.notes.ctes += [rows.plan for name, rows in self.tables.temporary.items() if rows != held.get(name)]
+            filled = [rows.plan for name, rows in self.tables.temporary.items() if rows != held.get(name)]
+            reader.notes.ctes += filled
+            if filled or parsed.tree.args.get("returning"):
+                self._aside.named += reader.notes.named[len(self._unsettled.named) :]
+                self._aside.ctes += reader.notes.ctes[len(self._unsettled.ctes) :]
             self._unsettled = Notes() if any(effect.rows for effect in effects) else reader.notes
         except NotFollowedError as error:
             reader.notes.unfollowed[str(error)] = None
@@ -48,13 +54,21 @@ class Script:
             effects.append(Effect(parsed, Statement(None, "unknown")))
         return [self._finished(effect, unfollowed) for effect in effects] or [Effect(parsed)]
 
-    def last_needs(self) -> list[Statement]:
-        """Those that no write has taken on. Later SQL of the same session may read all of a temporary table."""
-        unread = [rows for name, rows in self.tables.temporary.items() if name in self.tables.unread]
-        left = unread or [one_row()] * bool(self._unsettled.ctes)
-        found = (lineage_of(rows, None, self._unsettled, self.tracer).uses for rows in left)
-        read = Statement(None, "unknown", kind="create")
-        return [replace(read, sources=tuple(use.table for use in uses), uses=uses) for uses in found if uses]
+    def last_needs(self, statements: Sequence[Statement]) -> list[Statement]:
+        """A read of what was needed aside and flows nowhere. Later SQL may read all of an unread temporary table."""
+        if not self._aside.ctes:
+            return []
+        unread = (rows for name, rows in self.tables.temporary.items() if name in self.tables.unread)
+        self._aside.named += (value for rows in unread for value in rows.row.values)
+        flowing = {(flow.source, flow.source_column) for statement in statements for flow in statement.flows}
+        touched = {table for statement in statements for table in (statement.target, *statement.sources)}
+        needed = (
+            replace(use, columns=frozenset(column for column in use.columns if (use.table, column) not in flowing))
+            for use in lineage_of(one_row(), None, self._aside, self.tracer).uses
+        )
+        uses = tuple(use for use in needed if use.columns or use.possibly_all or use.table not in touched)
+        read = Statement(None, "unknown", sources=tuple(use.table for use in uses), uses=uses, kind="create")
+        return [read] if uses else []
 
     def _gaps(self, parsed: Parsed) -> list[Statement]:
         """A statement that is not followed may read, and may write, any column of the tables that it names."""

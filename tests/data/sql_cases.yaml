@@ -250,6 +250,7 @@ a filter on a column of either table:
     read (a) <- x, y
     a <- x.a IDENTITY
     (rows) ? ambiguous source
+    read () <- x, y
 arrays that only make rows:
   sql: SELECT a FROM (SELECT a, explode(b) AS e FROM x LATERAL VIEW explode(c) v AS f)
   facts: |
@@ -598,6 +599,7 @@ a procedure without semicolons:
     ! EXEC dbo.tell @full: this kind of statement is not followed
     ! GO 2: this kind of statement is not followed
     drop old ()
+    read () <- orders
 statements that hold verbs:
   dialect: tsql
   sql: |

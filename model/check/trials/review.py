@@ -22,8 +22,8 @@ from model.events.redaction import redact_sql
 _UNRECORDED = "production has no such table, so its readers are not known; if it has another name there, give --rename"
 _ONLY_CREATED = "production appends to it, and a write that creates it shows no save mode; run the trials with it there"
 _NOT_IN_EVENTS = (
-    "the options of Spark's readers and writers, the filters of a `SELECT *` over JDBC, or the save mode of a write "
-    "that creates its table; `--spark` compares those"
+    "the options of Spark's readers and writers, the filters of a `SELECT *` over JDBC, the `try_` of a cast or a sum, "
+    "or the save mode of a write that creates its table; `--spark` compares those"
 )
 
 
