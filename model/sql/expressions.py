@@ -204,6 +204,8 @@ class Expressions:
             return self.values(parts, scope)
 
         match node:
+            case exp.In() | exp.Filter() if self.dialect == "clickhouse":  # There they give 0 where others give null.
+                return None
             case exp.And() | exp.Or():
                 return Call(node.key, of(*node.flatten()))
             case exp.Case() | exp.If() if not left_over(node, "this", "ifs", "default", "true", "false"):
@@ -253,8 +255,8 @@ class Expressions:
 
     def _is(self, node: exp.Is, scope: Scope) -> Call:
         value = self.value(node.this, scope)
-        if isinstance(node.expression, exp.Null):
-            return Call("is null", (value,))
+        if isinstance(node.expression, exp.Null):  # A row with some nulls is neither NULL nor NOT NULL.
+            return Call("is null", (passing(node.sql(), value) if isinstance(value, plan.Record) else value,))
         return Call("is true", (value if node.expression.this else Call("not", (value,)),))
 
     def _case(self, node: exp.Expr, scope: Scope) -> Call:

@@ -59,7 +59,9 @@ def traits_of(node: exp.Expr, name: str, dialect: str) -> Trait:
     """`name` is that of a function as it is written."""
     if _GIVES_SETS.fullmatch(name) or (name, dialect) == ("regexp_matches", "postgres"):
         return Trait.SET
-    if isinstance(node, exp.UDTF | exp.Explode | exp.ExplodingGenerateSeries | exp.Inline | exp.QueryTransform):
+    if isinstance(node, exp.QueryTransform):  # A script reads all rows, in their order.
+        return Trait.SET | Trait.WINDOW
+    if isinstance(node, exp.UDTF | exp.Explode | exp.ExplodingGenerateSeries | exp.Inline):
         return Trait.NONE if isinstance(node.parent, exp.In) else Trait.SET
     if isinstance(node, exp.Rand | exp.Uuid | exp.NextValueFor) or _VOLATILE.fullmatch(name):
         return Trait.VOLATILE

@@ -30,9 +30,9 @@ _NO_ALIASES_IN_SELECT = frozenset(
 )
 _ALIASES_IN_WHERE = frozenset({"clickhouse", "duckdb", "redshift", "snowflake", "sqlite", "teradata"})
 _RECURSIVE_UNASKED = frozenset({"fabric", "oracle", "snowflake", "sqlite", "tsql"})
-_SORTING = ("order", "sort", "cluster")
+_SORTING = ("order", "sort", "cluster", "distribute")
 # These have a rule, or no bearing on the result.
-_OF_ANY_QUERY = (*_SORTING, "limit", "offset", "with_", "distribute", "format", "hint", "into")
+_OF_ANY_QUERY = (*_SORTING, "limit", "offset", "with_", "format", "hint", "into")
 _OF_A_SELECT = (
     *("distinct", "expressions", "exclude", "from_", "joins", "laterals"),
     *("prewhere", "where", "group", "having", "qualify", "windows"),
@@ -155,6 +155,9 @@ class Queries:
         """`rows` are those of its FROM clause, whose tables are in scope."""
         if others := left_over(node, *_OF_A_SELECT, *_OF_ANY_QUERY):
             rows = rows.behind(", ".join(others))  # They may apply to the tables, or to the result.
+        # A hint or an unused window changes no result, but fails without its columns.
+        idle = (column for clause in given(node, "hint", "windows") for column in clause.find_all(exp.Column))
+        self.notes.named += (known.value for column in idle for known in scope.row.known(column.name))
         level: AliasRank = "first" if self.dialect == "clickhouse" else "level"
         scope.alias_rank = "last" if self.dialect in _NO_ALIASES_IN_SELECT else level
         listed = Row(tuple(self._select_list(node.expressions, scope, rows)))
@@ -203,14 +206,16 @@ class Queries:
                 is_output = isinstance(inner, exp.Column) and not inner.table and not is_all(inner)
                 found = listed.known(inner.name) if is_output else []
                 value = found[0].value if found else key_of(inner, listed, self.expressions, scope)
-                keys.append(plan.passing("by", value, *manner, *way))
+                keys.append((marker if clause.key == "distribute" else plan.passing)("by", value, *manner, *way))
         return keys
 
     def _sorted(self, node: exp.Expr, rows: Rows, keys: Sequence[Expression]) -> Rows:
         if not keys:
             return rows
         order = given(node, *_SORTING)[0]
-        rows = Rows(plan.Sort(rows.plan, tuple(keys), written=self.expressions.written(order)), rows.row)
+        # All but ORDER BY work on partitions, which an earlier clause may have made.
+        sort = plan.Sort(rows.plan, tuple(keys), order.key != "order", written=self.expressions.written(order))
+        rows = Rows(sort, rows.row)
         return rows.behind("WITH FILL") if any(key.args.get("with_fill") for key in order.expressions) else rows
 
     def _limited(self, node: exp.Expr, rows: Rows, scope: Scope) -> Rows:

@@ -84,6 +84,8 @@ def test_scripts_as_people_write_them(case, line_end):
         ("postgres", "DELETE FROM orders WHERE id = 1 RETURNING amount", "amount id"),
         ("tsql", "UPDATE o SET day = NULL OUTPUT deleted.amount FROM orders o", "amount"),
         ("snowflake", "SELECT 1 FROM totals PIVOT (sum(total) FOR id IN (SELECT day FROM orders))", "day id total"),
+        ("hive", "SELECT id FROM orders DISTRIBUTE BY day", "day id"),
+        ("spark", "SELECT /*+ REPARTITION(4, day) */ id FROM orders", "day id"),
         ("snowflake", "SELECT object_construct(upper(country), id) FROM customers", "country id"),
     ],
 )
