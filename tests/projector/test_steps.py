@@ -1,10 +1,12 @@
 """How much a step takes on."""
 
 import json
+from itertools import islice
 
 import pytest
 from msgspec.structs import replace
 
+from benchmarks import growth
 from benchmarks.lakehouse import Lakehouse
 from collector.projector import projector
 from collector.projector.projector import STEP_ROWS_BYTES
@@ -65,3 +67,24 @@ def test_a_write_comes_back_from_the_ledger_whole_and_shares_what_its_job_repeat
         kept.exchange(write.run, [], [write], {2: mapping})
     assert list(timelines.writes_from(state.db, 1, 0)) == [first, second]
     assert state.one("SELECT count(*) FROM write_patterns") == 1
+
+
+@pytest.mark.parametrize("integration", ["SPARK", "AIRFLOW"])
+@pytest.mark.parametrize("shape", growth.SHAPES)
+def test_one_more_run_asks_no_more_of_the_ledger_after_a_longer_history(tmp_path, shape, integration):
+    store, runs = Projected(tmp_path), growth.runs_of(shape, Story())
+
+    def send(count):
+        bodies = (body.replace(b"SPARK", integration.encode()) for run in islice(runs, count) for body in run)
+        store.send(map(json.loads, bodies))
+
+    def instructions_after(count):
+        send(count)
+        ticks = []
+        store.state.db.set_progress_handler(lambda: ticks.append(1), 1)
+        send(1)
+        store.state.db.set_progress_handler(None, 1)
+        return len(ticks)
+
+    young, old = instructions_after(110), instructions_after(330)
+    assert old < 1.2 * young

@@ -39,12 +39,12 @@ _CODE_CHANGED = """
 _UNLIST = "DELETE FROM footprint_tables WHERE (dataset, code, likeness, time, footprint) = (?, ?, ?, ?, ?)"
 _MOVED_BY = f"""
     SELECT footprint FROM standings INDEXED BY standings_of_code
-    WHERE code = ?1 AND status = {Status.CURRENT} AND round < ?2
+    WHERE ?4 = 0 AND code = ?1 AND status = {Status.CURRENT} AND round < ?2
     UNION ALL SELECT footprint FROM standings INDEXED BY standings_of_code
-    WHERE code = ?1 AND status = {Status.CURRENT} AND round > ?2
+    WHERE ?4 = 0 AND code = ?1 AND status = {Status.CURRENT} AND round > ?2
     UNION ALL SELECT footprint FROM standings INDEXED BY standings_of_code
     WHERE code = ?1 AND status = {Status.LAPSED} AND ?3 IS NOT NULL AND version != ?3
-    UNION ALL SELECT footprint FROM standings INDEXED BY standings_ended_by WHERE code = ?1 AND ended_by IN (?4, 0)"""
+    UNION ALL SELECT footprint FROM standings INDEXED BY standings_ended_by WHERE code = ?1 AND ended_by = ?4"""
 # Of footprints that are alike, the latest speaks for all. A job may write a table of a new name in every run.
 _NEXT_LIKENESS = """
     SELECT likeness, footprint, status, time, run FROM footprint_tables WHERE dataset = ? AND code = ? AND likeness <= ?
@@ -155,20 +155,16 @@ class Uses:
         time, run, round_, version, is_outrun = latest
         # Lineage follows an overwrite at once, and so does what it needed.
         overwrites = footprint.only_writes and {overwrites for _, overwrites in footprint.targets} == {True}
-        is_ended = overwrites and all(
-            self._state.one(_OVERWRITTEN, footprint.code, name_key(target), time, round_)
-            for target, _ in footprint.targets
-        )
+        targets = (name_key(target) for target, _ in footprint.targets if overwrites)
+        standing = (each for each in targets if not self._state.one(_OVERWRITTEN, footprint.code, each, time, round_))
+        ended_by = next(standing, None)  # It cannot end that way until this table is overwritten again.
+        is_ended = overwrites and ended_by is None
         if is_outrun and not is_ended:
             is_ended = footprint.failed or bool(
                 version and self._state.one(_CODE_CHANGED, footprint.code, time, version, round_)
             )
         status = Status.ENDED if is_ended else Status.LAPSED if is_outrun else Status.CURRENT
-        # The table whose next overwrite would end a lapsed one, or 0 if that takes several.
-        ended_by = None
-        if overwrites and status == Status.LAPSED:
-            ended_by = name_key(footprint.targets[0][0]) if len(footprint.targets) == 1 else 0
-        row = (key, footprint.code, status, round_, version, ended_by, time, run)
+        row = (key, footprint.code, status, round_, version, None if is_ended else ended_by, time, run)
         self._state.execute("INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         return Seen(status, time, run)
 
