@@ -23,6 +23,7 @@ from model.dbt.settings import (
     harmful_statements,
     settings_of,
 )
+from model.events.redaction.keys import is_secret, may_be_data
 
 _TAG = re.compile(r"\{%-?\s*+(\w++)(.*?)%\}", re.DOTALL)
 _JINJA = re.compile(r"\{%.*?%\}|\{\{.*?\}\}", re.DOTALL)
@@ -75,6 +76,8 @@ class Configs:
         names = {name for code in codes for name in _VARIABLE.findall(code)}
         found: Json = {VARIABLE + name: self._value_of(name) for name in sorted(names)}
         for name, has_default in sorted({each for code in codes for each in _OF_THE_ENVIRONMENT.findall(code)}):
+            if is_secret(name) and not may_be_data(name):
+                continue  # Another password changes no row, and a weak one could be guessed from its hash.
             value = self._manifest.environment.get(name)
             found[OF_THE_ENVIRONMENT + name] = [value] if value else "its default" if has_default else NOT_AT_HAND
         return found

@@ -179,6 +179,17 @@ def test_a_hooks_environment_variable_is_compared(tmp_path, monkeypatch, default
     assert len(differences(*map(settings, values), Builds(), has_header=True).doubts) == doubts
 
 
+def test_not_even_a_hash_of_a_hooks_password_is_kept(tmp_path, monkeypatch):
+    hook = "call push('{{ env_var('SFTP_PASSWORD') }}')"
+    Project().configure("fct_orders", **{"post-hook": [{"sql": hook}]}).write(tmp_path / "target", 1)
+
+    def configs(value):
+        monkeypatch.setenv("SFTP_PASSWORD", value)
+        return proposal_of(read_target(tmp_path / "target").manifest, {})["configs"]
+
+    assert configs("one") == configs("another")
+
+
 def uses(manifest):
     found = exposures_by_table(manifest).items()
     return {(e["type"], table.rpartition(".")[2]): e.get("columns") for table, entries in found for e in entries}
