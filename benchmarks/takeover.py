@@ -1,6 +1,5 @@
 """What a rebuild and an upgrade cost in answers, and how long a gate waits on a busy machine."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -69,10 +68,6 @@ def measure_gate(collector, calendar):
     loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(BUSY)]
     try:
         gates(collector, calendar, f"beside {BUSY} busy processes")
-        for word in ("projector", "query"):
-            for thread in collector.child(word).threads():
-                os.setpriority(os.PRIO_PROCESS, thread.id, os.getpriority(os.PRIO_PROCESS, 0) + 10)
-        gates(collector, calendar, "beside those, at nice 10")
     finally:
         for loop in loops:
             loop.kill()
