@@ -44,6 +44,8 @@ UNNAMED = "*"
 ROWS = "(rows)"
 # As a use's table: one that Spark's listener left out, as it does when it cannot parse a JDBC query.
 UNNAMED_SOURCE = Name("upriver", "a source that no event names")
+# The facet in which Upriver's own events state a use of an input.
+USE_FACET = "upriver_use"
 
 
 class Flow(Struct, frozen=True, array_like=True):

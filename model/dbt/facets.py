@@ -10,6 +10,7 @@ from model.events.facets import Facet, JobType, Tag, value_of
 T = TypeVar("T")
 
 IMPORTER = "urn:upriver:dbt"
+HOOKS_FACET = "dbt_hooks"
 REBUILT = ("table", "view", "materialized_view", "dynamic_table", "external", "seed")
 BUILDERS = ("MODEL", "SNAPSHOT", "SEED")  # the job types that write a table
 
@@ -55,6 +56,12 @@ class SnapshotFacet(Struct):
     """The importer's: the columns that dbt adds, each with its SQL."""
 
     columns: dict[str, str] = {}
+
+
+class HooksFacet(Struct):
+    """Our own, from a model's statements in structured logs."""
+
+    statements: tuple[str, ...] = ()
 
 
 class SchemaFacet(Struct, rename="camel"):

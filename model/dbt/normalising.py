@@ -14,8 +14,19 @@ import msgspec
 from msgspec.structs import replace
 
 from model.datasets.names import Name
-from model.dbt.facets import BUILDERS, IMPORTER, TagsFacet, job_type, materialization, node_of, read
-from model.dbt.statements import may_build, model_select
+from model.dbt.facets import (
+    BUILDERS,
+    HOOKS_FACET,
+    IMPORTER,
+    HooksFacet,
+    TagsFacet,
+    job_type,
+    materialization,
+    node_of,
+    read,
+)
+from model.dbt.hooks import hooks_among
+from model.dbt.statements import may_write, model_select
 from model.dbt.tables import beside, inlined, last_part, match_labels, tables_in_python, tables_read
 from model.events.column_lineage import Lineage
 from model.events.event import Dataset, Event, symlinks
@@ -47,10 +58,10 @@ def needs_normalising(facets_of_job: dict[str, Facet]) -> bool:
     return job_type(facets_of_job) in (*BUILDERS, "TEST")
 
 
-def building_statement(event: Event) -> Sql | None:
-    """The SQL of a statement's run, if it may hold its parent's SELECT."""
+def writing_statement(event: Event) -> Sql | None:
+    """The SQL of a statement's run, if it may hold its parent's SELECT or be a hook."""
     sql: Sql | None = value_of(event.job_facets.by_name, "sql")
-    return sql if sql and job_type(event.job_facets.by_name) == "SQL" and may_build(sql.query) else None
+    return sql if sql and job_type(event.job_facets.by_name) == "SQL" and may_write(sql.query) else None
 
 
 def normalise(events: Sequence[Event], project: Project) -> list[Event]:
@@ -80,26 +91,32 @@ class _Code(NamedTuple):
     sql: Sql
     is_python: bool
     tables: list[Name]
+    hooks: tuple[str, ...] = ()
 
     def put_in(self, facets: Facets) -> Facets:
         if self.is_python and "sql" in facets.by_name:
             source = {"language": "python", "sourceCode": self.sql.query}
             return job_facets(_edited(facets, sql=None, sourceCode=source))
-        return facets if self.is_python or "sql" in facets.by_name else job_facets(_edited(facets, sql=self.sql))
+        if self.is_python or "sql" in facets.by_name:
+            return facets
+        hooks = {HOOKS_FACET: HooksFacet(self.hooks)} if self.hooks else {}
+        return job_facets(_edited(facets, sql=self.sql, **hooks))
 
 
 def _code(events: Sequence[Event], model: Dataset, project: Project) -> _Code | None:
     sent = [sql for event in events if (sql := value_of(event.job_facets.by_name, "sql"))]
     if node_of(events[-1].job_facets.by_name).is_python:
         return _Code(sent[-1], True, tables_in_python(sent[-1].query, model.name)) if sent else None
+    hooks: tuple[str, ...] = ()
     if not sent and events[-1].run and (statements := project.statements()):
         dialect, alias = statements[0].dialect, last_part(model.received)
-        select = model_select((statement.query for statement in statements), alias, dialect)
-        sent = [Sql(select, dialect)] if select else []
+        texts = [statement.query for statement in statements]
+        sent = [Sql(select, dialect)] if (select := model_select(texts, alias, dialect)) else []
+        hooks = tuple(text for _, text in hooks_among(texts, alias, dialect))
     if not sent:
         return None
     listed = (dataset.name for event in events for dataset in event.inputs)
-    return _Code(sent[-1], False, tables_read(sent[-1].query, sent[-1].dialect, model.name, listed))
+    return _Code(sent[-1], False, tables_read(sent[-1].query, sent[-1].dialect, model.name, listed), hooks)
 
 
 def _inputs(event: Event, model: Name, code: _Code, project: Project) -> list[Dataset]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token
 
 _VERBS = ("create", "merge", "insert")  # Hooks tend to insert, so an earlier verb is the better witness.
-_MAY_BUILD = re.compile(r"\b(?:create|merge|insert)\b", re.IGNORECASE)
+_MAY_WRITE = re.compile(r"\b(?:create|delete|insert|merge|update)\b", re.IGNORECASE)
 _EXECUTED = re.compile(r"\bexec\s*\(\s*'((?:[^']|'')*+)'\s*\)", re.IGNORECASE)  # as on SQL Server
 _SCRATCH = re.compile(r"__(?:dbt_tmp|dbt_backup|dbt_new_data|tmp_not_partitioned|ha$)", re.IGNORECASE)
 _BEFORE_NAME = frozenset({"table", "view", "into", "overwrite", "if", "not", "exists"})
@@ -36,13 +36,13 @@ class _Word(NamedTuple):
     inside: "list[_Word] | None" = None
 
 
-def may_build(statement: str) -> bool:
-    return bool(_MAY_BUILD.search(statement))
+def may_write(statement: str) -> bool:
+    return bool(_MAY_WRITE.search(statement))
 
 
 def model_select(statements: Iterable[str], alias: str, dialect: str | None) -> str | None:
     """`statements` are in the order in which they ran, and `alias` is the last part of the model's table."""
-    found = [build for text in statements if may_build(text) for build in _builds(text, alias.lower(), dialect)]
+    found = [build for text in statements if may_write(text) for build in _builds(text, alias.lower(), dialect)]
     return min(found, key=lambda build: _VERBS.index(build[0]))[1] if found else None
 
 

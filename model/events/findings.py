@@ -3,9 +3,10 @@
 import msgspec
 from msgspec import Struct
 
+from model.datasets.mapping import USE_FACET
 from model.events.facets import Facet
 
-FINDING_FACET, SPELLINGS_FACET, USE_FACET = "upriver_finding", "upriver_spellings", "upriver_use"
+FINDING_FACET, SPELLINGS_FACET = "upriver_finding", "upriver_spellings"
 
 
 class StatedUse(Struct, frozen=True, omit_defaults=True):

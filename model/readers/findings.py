@@ -6,8 +6,9 @@ from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
 
+from model.datasets.mapping import USE_FACET
 from model.datasets.names import Name, key_of
-from model.events.findings import FINDING_FACET, SPELLINGS_FACET, USE_FACET, StatedUse
+from model.events.findings import FINDING_FACET, SPELLINGS_FACET, StatedUse
 from model.times import rfc3339
 
 Json = dict[str, Any]

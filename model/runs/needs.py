@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from model.datasets.mapping import UNNAMED_SOURCE, Mapping, Origin, Use
 from model.datasets.names import Name, name_key
-from model.events.facets import value_of
+from model.dbt.facets import HOOKS_FACET, HooksFacet, read
+from model.events.facets import Sql, value_of
 from model.events.findings import StatedUse
 from model.events.plans import PLAN_FACET
 from model.runs.derivation import Derivation
@@ -51,7 +52,8 @@ def may_read_unlisted(run: Run) -> bool:
 
 
 def needs_beyond(mappings: Collection[Mapping], derivation: Derivation) -> list[Need]:
-    return [*_of_inputs(mappings, derivation), *_of_outputs(derivation), *_of_earlier_sql(derivation)]
+    beside = (*_of_outputs(derivation), *_of_earlier_sql(derivation), *_of_hooks(derivation))
+    return [*_of_inputs(mappings, derivation), *beside]
 
 
 def _of_outputs(derivation: Derivation) -> Iterator[Need]:
@@ -75,6 +77,15 @@ def _of_earlier_sql(derivation: Derivation) -> Iterator[Need]:
         yield from _possibly_whole(script.maybe_read(), _AMBIGUOUS)
     if len(run.earlier_sql) > MOST_QUERIES:
         yield from _possibly_whole(derivation.inputs, _TOO_MANY)
+
+
+def _of_hooks(derivation: Derivation) -> Iterator[Need]:
+    """What a dbt model's hook needs of the model's table, only to change that, changes with the model."""
+    run = derivation.run
+    for text in read(HooksFacet, run.job_facets[HOOKS_FACET]).statements if HOOKS_FACET in run.job_facets else ():
+        facet = Sql(text, sql.dialect if (sql := value_of(run.job_facets, "sql")) else None)
+        script = SqlLineage(run, {}, derivation.outputs, derivation.context, set(), facet)
+        yield from (_need(use, "read", "sql") for target, use in script.uses() if target != use.table)
 
 
 def _possibly_whole(tables: Iterable[Name], doubt: str) -> Iterator[Need]:

@@ -28,9 +28,8 @@ from openlineage.client.generated.sql_job import SQLJobFacet
 from openlineage.client.generated.symlinks_dataset import Identifier, SymlinksDatasetFacet
 from openlineage.client.serde import Serde
 
-from model.datasets.mapping import Reason
+from model.datasets.mapping import USE_FACET, Reason
 from model.datasets.names import Name
-from model.events.findings import USE_FACET
 from model.sql import PRODUCER
 from model.sql.statement import Statement
 

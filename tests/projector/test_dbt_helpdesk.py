@@ -1,5 +1,6 @@
 """A project in the style of published packages, and with each way in which dbt wraps a SELECT."""
 
+import json
 import random
 
 import pytest
@@ -59,6 +60,27 @@ def test_a_column_of_unknown_name_leaves_a_gap(tmp_path):
     store.send(recorded("default-first", RECORDED))
     impact = store.get("/impact", namespace=NAMESPACE, name="helpdesk.main_staging.stg_ticket", column="subject")
     assert {"helpdesk.main.ticket_tags", "helpdesk.main.widest"} <= {table["name"] for table in impact["datasets"]}
+
+
+@pytest.mark.parametrize(
+    ("hook", "read"),
+    [
+        ("insert into main.audit select 'ticket_facts'", []),
+        ("insert into main.audit select days_open from main.ticket_facts", ["ticket_facts"]),
+        ("delete from main.audit where name in (select max(subject) from main.merged)", ["merged"]),
+        ("update main.ticket_facts set days_open = 0 where days_open < 0", []),
+    ],
+)
+def test_structured_logs_show_what_a_hook_reads(tmp_path, hook, read):
+    store, events = Projected(tmp_path), json.dumps(recorded("structured-catalog", RECORDED))
+    store.send(json.loads(events.replace("insert into main.audit select 'ticket_facts'", hook)))
+
+    def readers(table, column):
+        impact = store.get("/impact", namespace=NAMESPACE, name=f"helpdesk.main.{table}", column=column, depth=1)
+        return [(reader["name"], reader["possible"]) for reader in impact["readers"]]
+
+    found = {table: readers(table, column) for table, column in (("ticket_facts", "days_open"), ("merged", "subject"))}
+    assert found == {table: [("model.helpdesk.ticket_facts", False)] * (table in read) for table in found}
 
 
 @pytest.mark.parametrize("mode", ["default", "structured"])

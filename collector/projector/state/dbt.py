@@ -8,7 +8,7 @@ import msgspec
 from collector.journal.format import packed_run, unpacked_run
 from collector.projector.state.store import ProjectorState, pack
 from model.datasets.names import Name, key_of
-from model.dbt.normalising import Label, building_statement, normalise
+from model.dbt.normalising import Label, normalise, writing_statement
 from model.events.event import Event
 from model.events.facets import Sql, value_of
 
@@ -26,7 +26,7 @@ class DbtRuns:
         """Returns the runs that may have come by their SQL."""
         parents = set()
         for event in events:
-            if event.run and building_statement(event) and (parent := value_of(event.run_facets.by_name, "parent")):
+            if event.run and writing_statement(event) and (parent := value_of(event.run_facets.by_name, "parent")):
                 row = (packed_run(parent.run), packed_run(event.run))
                 if self._state.execute("INSERT OR IGNORE INTO dbt_statements VALUES (?, ?)", row).rowcount:
                     parents.add(parent.run)
@@ -58,7 +58,7 @@ class _Project(NamedTuple):
         rows = self.state.execute("SELECT run FROM dbt_statements WHERE parent = ?", (packed_run(self.run),)).fetchall()
         events = (event for (run,) in rows for event in self.events_of(unpacked_run(run))[:1])
         ours = (event for event in events if _namespace(event) == _namespace(self.latest))
-        return list(filter(None, map(building_statement, sorted(ours, key=lambda event: event.rank))))
+        return list(filter(None, map(writing_statement, sorted(ours, key=lambda event: event.rank))))
 
     def table(self, label: Label) -> Name | None:
         self.state.depend(self.run, [key := self._key(label)])

@@ -12,7 +12,7 @@ from model.datasets.conventions import Conventions
 from model.datasets.known_columns import Columns, Hints
 from model.datasets.mapping import Keyed, Table
 from model.datasets.names import Name, plain, table_likeness
-from model.dbt.normalising import Label, building_statement, needs_normalising, normalise
+from model.dbt.normalising import Label, needs_normalising, normalise, writing_statement
 from model.errors import InvalidError
 from model.events.event import Event, check, parse
 from model.events.facets import Sql, value_of
@@ -103,7 +103,7 @@ class _TrialProject:
         firsts = sorted((each[0] for each in self._events.values()), key=lambda event: event.rank)
         parents = ((event, value_of(event.run_facets.by_name, "parent")) for event in firsts)
         return [
-            sql for event, parent in parents if parent and parent.run == self._run if (sql := building_statement(event))
+            sql for event, parent in parents if parent and parent.run == self._run if (sql := writing_statement(event))
         ]
 
     def table(self, label: Label) -> Name | None:
