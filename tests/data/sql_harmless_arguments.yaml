@@ -10,15 +10,34 @@ Join.side:
   - AS o JOIN customers AS c ON c.id = o.id WHERE country = 'DE'
   - AS o OUTER JOIN customers AS c USING (id) WHERE country = 'DE'
   - AS t SEMI JOIN
-Literal.this: [COUNT(17), shuffle.partitions = 47, "GROUP BY 1, 27", "'-7') AS c FROM orders) AS o GROUP BY ROLLUP (status, o.c)"]
-Literal.is_string: [FOR k IN (id AS]
+Literal.this:
+  - COUNT(17)
+  - shuffle.partitions = 47
+  - GROUP BY 1, 27
+  - "'-7') AS c FROM orders) AS o GROUP BY ROLLUP (status, o.c)"
+  - "'a7' AS x FROM orders LIMIT 0"
+  - CHECK (x > 07)
+Literal.is_string: [FOR k IN (id AS, a AS x FROM orders LIMIT 0]
+Select.from_: [AS x WHERE FALSE, AS x LIMIT 0]
 Insert.this: [UPDATE SET * WHEN NOT MATCHED THEN INSERT, "THEN INSERT VALUES (k, v)"]
 TableAlias.columns: [FLATTEN(input => x.body) AS f]
 Union.distinct: ["FROM y) INTERSECT SELECT"]
 Select.into: ["SELECT * FROM #x", "BEGIN; SELECT a FROM x;"]
 
-# The table or the column is there already.
-Identifier.this: [ADD COLUMN day7, CREATE TABLE IF NOT EXISTS t (id7]
+# A CHECK, or a constraint's name, can make a write fail and changes no row.
+ColumnConstraint.this: [CONSTRAINT other PRIMARY KEY]
+ColumnDef.constraints: ["t (id INT PRIMARY KEY, x INT); INSERT"]
+CheckColumnConstraint.enforced: [ENFORCED]
+
+# The table or the column is there already, or the name is in a CHECK or in a query without rows.
+Identifier.this:
+  - ADD COLUMN day7
+  - CREATE TABLE IF NOT EXISTS t (id7
+  - CHECK (x7 > 0)
+  - FROM orders7 WHERE FALSE
+  - FROM orders7 LIMIT 0
+  - CAST(status7 AS TEXT) AS x FROM orders WHERE FALSE
+  - CAST(status7 AS INT) AS x FROM orders WHERE FALSE
 Schema.expressions: [CREATE TABLE IF NOT EXISTS t;]
 DataType.this: [ADD COLUMN day UUID, CREATE TABLE IF NOT EXISTS t (id UUID]
 
