@@ -117,7 +117,8 @@ def test_the_old_graph_answers_until_the_new_one_takes_over_at_the_same_addresse
                 assert collector.post("/admin/rebuild", None)["rebuilding"]["done"] == 0
                 assert dated_job(collector) == "load_20260301"
                 assert collector.http.post("/admin/prune", params={"before": "1d"}).status_code == 503
-                while "rebuilding" in collector.send([failure(failed)]):
+                # Not by `send`, which expects that no other events come while it waits.
+                while collector.post("/lineage", failure(failed)) and "rebuilding" in collector.get("/status", wait=60):
                     assert collector.get(f"/runs/{failed[-1]}")["state"] == "FAILED"
                     eventually(lambda: len(told) > len(failed) - 7, "the webhooks to keep up")
                 assert dated_job(collector) == "load"
