@@ -82,7 +82,7 @@ def _of_earlier_sql(derivation: Derivation) -> Iterator[Need]:
 def _of_hooks(derivation: Derivation) -> Iterator[Need]:
     """What a dbt model's hook needs of the model's table, only to change that, changes with the model."""
     run = derivation.run
-    for text in read(HooksFacet, run.job_facets[HOOKS_FACET]).statements if HOOKS_FACET in run.job_facets else ():
+    for text in read(HooksFacet, run.job_facets.get(HOOKS_FACET)).statements:
         facet = Sql(text, sql.dialect if (sql := value_of(run.job_facets, "sql")) else None)
         script = SqlLineage(run, {}, derivation.outputs, derivation.context, set(), facet)
         yield from (_need(use, "read", "sql") for target, use in script.uses() if target != use.table)

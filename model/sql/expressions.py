@@ -12,11 +12,11 @@ from sqlglot.helper import ensure_list
 from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, NULL, PICK, WINDOW, Call, Expression, Literal, Trait, Unknown, passing
 from model.sql import functions, spelling
-from model.sql.functions import MODIFIERS, steps_of
+from model.sql.functions import steps_of
 from model.sql.lexing import UNFILLED, engine
 from model.sql.parsing import Parsed
 from model.sql.scope import Field, Rest, Row, Rows, Scope, Slot
-from model.sql.syntax import entries, given, left_over
+from model.sql.syntax import AROUND_A_CALL, entries, given, left_over
 
 LONGEST_EXPRESSION = 1000
 
@@ -186,7 +186,7 @@ class Expressions:
 
     def _call(self, node: exp.Expr, scope: Scope) -> Expression:
         modified = node.parent if node.arg_key == "this" else None
-        is_inside = isinstance(modified, (*MODIFIERS, exp.Window))
+        is_inside = isinstance(modified, AROUND_A_CALL)
         if is_own := functions.is_aggregate(node) and not is_inside:
             # Within an aggregate, a name is that of a column.
             scope.has_aggregates, rank, scope.alias_rank = True, scope.alias_rank, "last"

@@ -7,6 +7,7 @@ from sqlglot import exp
 from model.plan.algebra import AGGREGATION, CONDITIONAL, IDENTITY, PICK, SORT, TRANSFORMATION, WINDOW, Step, Trait
 from model.sql import spelling
 from model.sql.rewriting import HIVE_FAMILY
+from model.sql.syntax import MODIFIERS
 
 # In these, texts are equal only if they are the same, unless a column says otherwise.
 _EXACT_TEXTS = HIVE_FAMILY | {"athena", "bigquery", "duckdb", "postgres", "presto", "snowflake", "trino"}
@@ -31,8 +32,6 @@ _HANDS_ON = (
     *(exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.ArrayAgg, exp.ArrayUniqueAgg, exp.First, exp.Last),
     *(exp.Filter, exp.IgnoreNulls, exp.Limit, exp.Order, exp.WithinGroup),
 )
-# They belong to the aggregate or window function inside them.
-MODIFIERS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _STRICT = (exp.Abs, exp.Div, exp.ILike, exp.Length, exp.Like, exp.Lower, exp.Mod, exp.Neg, exp.Upper)
 _GIVES_SETS = re.compile(
     r"jsonb?_(?:array_elements|each|object_keys|to_recordset|populate_recordset|path_query)(?:_text|_tz)?"

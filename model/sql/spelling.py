@@ -11,6 +11,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from model.sql.lexing import STRINGS, Lexed, closing
+from model.sql.syntax import AROUND_A_CALL
 
 _FUNCTIONS = frozenset(
     {"ceiling", "char_length", "character_length", "iff", "ifnull", "iif", "lcase", "now", "pow", "substr", "ucase"}
@@ -30,7 +31,6 @@ _TYPES_IN = {
 }
 _WORD = re.compile(r"\w+")
 _VALUES = STRINGS | {TokenType.NUMBER, TokenType.VAR}
-_AROUND_A_CALL = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _ARITHMETIC = (exp.Add, exp.Div, exp.Mod, exp.Mul, exp.Neg, exp.Sub)
 _OPERATORS = (exp.Between, exp.Binary, exp.In, exp.Unary)
 # These are operators only to SQLGlot, or bind less tightly than any other in every database.
@@ -39,7 +39,7 @@ _LOOSEST = (exp.And, exp.Dot, exp.Escape, exp.Kwarg, exp.Not, exp.Or, exp.Paren,
 
 def note_call(call: exp.Expr, tokens: list[Token]) -> None:
     """SQLGlot says where a call stands only if it has no syntax of its own."""
-    while isinstance(call, _AROUND_A_CALL):
+    while isinstance(call, AROUND_A_CALL):
         call = call.this
     if call.meta_get("start") is None:
         call.update_positions(tokens[0])

@@ -2,6 +2,9 @@
 
 from sqlglot import exp
 
+# They belong to the aggregate or window function inside them.
+MODIFIERS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+AROUND_A_CALL = (*MODIFIERS, exp.Window)
 _FALSE_COUNTS = frozenset({"allow_null", "cross_apply", "first", "include_nulls", "wait"})
 
 
