@@ -11,14 +11,14 @@ from model.check import types
 from model.check.drafts import Draft, Drafts, Write
 from model.check.records import Difference, Finding, Recorded, Records, Uncertainty, Writer
 from model.check.sides import cut, differing, differing_edges, successor, texts
-from model.check.writes import SqlSide, members
+from model.check.writes import ORDER, SqlSide, members
 from model.datasets.names import Name
 from model.output.check import ChangeKind
 from model.plan.algebra import REST
 from model.plan.terms import Term
 from model.sql import spelling
+from model.sql.expressions import QUOTES_KEEP_CASE
 
-_QUOTES_KEEP_CASE = frozenset({"clickhouse", "oracle", "postgres", "snowflake"})
 _NO_ROWS_OF_ITS_OWN = ("update", "delete", "truncate", "alter")
 
 _Differing = Mapping[str | None, tuple[Term, Term]]
@@ -128,7 +128,7 @@ class Comparison:
             column = known.get(old.lower(), old)
             if column.partition(".")[0].lower() not in known and self.table.columns:
                 yield Uncertainty("target", "no event names this column", (self.table.name, column))
-            elif new == old or (new and new.lower() == old.lower() and self.dialect not in _QUOTES_KEEP_CASE):
+            elif new == old or (new and new.lower() == old.lower() and self.dialect not in QUOTES_KEEP_CASE):
                 yield from self._retyped(column, kind) if kind else ()
                 yield from [self._differs(column, "expression", None, computed)] if computed else ()
             elif any((later.new or "").lower() == old.lower() for later in self.draft.altered[at + 1 :]):
@@ -198,12 +198,22 @@ class Comparison:
             yield self._differs(None, "rows", *self._shown(before, rows[0], after, rows[1], with_rows=True))
         found = list(self._of_columns(before, after, names, columns, baseline))
         yield from found
+        if not rows and new.statement.kind == "insert":
+            yield from self._of_numbering(before, after)
         if before.row.rests and (REST in columns or not after.row.rests) and not self.table.columns:
             yield self._doubt(None, "the columns that its `*` gives are not known", may_break=True)
         elif after.row.rests and (REST in columns or not before.row.rests) and (found or rows):
             yield self._doubt(None, "the columns that the new `*` gives are not known", may_break=True)
         elif REST in columns:
             yield self._doubt(None, "it may have columns that are not recorded, and those differ", may_break=False)
+
+    def _of_numbering(self, before: SqlSide, after: SqlSide) -> Iterator[Finding]:
+        """A column that an INSERT leaves out may number the rows as they come."""
+        left_out = (column for column in self.columns if not (before.value(column) or after.value(column)))
+        numbers = [column for column in left_out if not (kind := self._recorded_type(column)) or types.is_number(kind)]
+        if numbers and (order := differing(before, after, [ORDER]).get(ORDER)):
+            shown = self._shown(before, order[0], after, order[1], with_rows=False)
+            yield from (self._differs(column, "expression", *shown) for column in numbers)
 
     def _sides(self, old: Write, new: Write, baseline: Baseline) -> tuple[SqlSide, SqlSide]:
         """A write is compared when it is played and again at the end, and mostly nothing has come between."""
@@ -222,7 +232,7 @@ class Comparison:
         return types.in_the_plan(recorded and recorded.types.get(column.lower()), self.dialect)
 
     def _of_context(self, old: Write, new: Write) -> Iterator[Finding]:
-        was, now = ([(side, parsed.words, parsed.text) for side, parsed in write.context] for write in (old, new))
+        was, now = ([(side, parsed.command, parsed.text) for side, parsed in write.context] for write in (old, new))
         if [each[:2] for each in was] != [each[:2] for each in now]:
             shared = {each[:2] for each in was} & {each[:2] for each in now}
             own = [[each for each in side if each[:2] not in shared] for side in (was, now)]
@@ -249,7 +259,7 @@ class Comparison:
                 added = [each.name for each in after.row.fields if each.name.lower() not in map(str.lower, names)]
                 new_name = successor(column, before, after, added)
                 yield self._differs(column, "renamed" if new_name else "dropped", column, new_name)
-            elif was and now and was != now and is_whole and dialect == self.dialect in _QUOTES_KEEP_CASE:
+            elif was and now and was != now and is_whole and dialect == self.dialect in QUOTES_KEEP_CASE:
                 yield self._differs(column, "renamed", was, now)
             elif column in columns and not after.write.dangling:  # Otherwise it fails as a whole.
                 yield from self._of_column(column, before, after, columns, dialect, is_whole=is_whole)

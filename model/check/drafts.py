@@ -29,7 +29,7 @@ from model.sql.syntax import left_over
 # A `model` is a bare SELECT, which may be kept in any way.
 Mode = Literal["model", "replace", "append", "merge", "update", "delete", "truncate", "alter"]
 _BEGINS = ("BEGIN", "BT", "START")
-_NEEDS_A_COMMIT = re.compile("^ROLLBACK|^ABORT|AUTOCOMMIT|IMPLICIT_TRANSACTIONS")
+_NEEDS_A_COMMIT = re.compile("^ROLLBACK|^ABORT|^SET (?:LOCAL|TRANSACTION|CONSTRAINTS)|AUTOCOMMIT|IMPLICIT_TRANSACTIONS")
 _TEXT_FORMAT = re.compile(r"\b(?:csv|textfile|delimited)\b", re.IGNORECASE)
 
 
@@ -55,9 +55,10 @@ class Write(NamedTuple):
     @property
     def meets_keys(self) -> bool:
         """Whether the table's unique keys decide what becomes of its rows, as with ON CONFLICT, IGNORE and REPLACE."""
-        tree = self.effect.parsed.tree
-        inserts = tree.find_all(exp.Insert) if tree else ()
-        return any(insert.args.get(role) for insert in inserts for role in ("conflict", "ignore", "alternative"))
+        parsed = self.effect.parsed
+        writes = parsed.tree.find_all(exp.Insert, exp.Update) if parsed.tree else ()
+        is_upsert = any(write.args.get(role) for write in writes for role in ("conflict", "ignore", "alternative"))
+        return is_upsert or bool(parsed.lost)
 
     def names(self, column: str) -> bool:
         """Whether it fills a column of its table by name, or chooses rows by it."""
@@ -72,10 +73,10 @@ class Write(NamedTuple):
         statements = {id(each.parsed): each for each in self.script}.values()
         roles = ("setting", "control", "transaction")
         is_settled = _is_settled([each.parsed for each in statements if each.parsed.role in roles])
-        found, side = [], "before"
+        found, side, meets_keys = [], "before", self.meets_keys
         for each in statements:
             side = "after" if each.parsed is self.effect.parsed else side
-            counts = {"setting": side == "before", "control": True, "transaction": not is_settled}
+            counts = {"setting": side == "before", "control": True, "transaction": not is_settled, "index": meets_keys}
             if counts.get(each.parsed.role) or is_opaque(each):
                 found.append((side, each.parsed))
         return found
@@ -84,8 +85,10 @@ class Write(NamedTuple):
 def _is_settled(statements: Sequence[Parsed]) -> bool:
     """Whether all of a script's writes stand, wherever it has BEGIN and COMMIT."""
     words = [each.words for each in statements]
-    ends = [each for each in words if each.startswith((*_BEGINS, "COMMIT", "END", "ET"))]
-    is_open = (ends and ends[-1].startswith(_BEGINS)) or any(each.source.dialect == "oracle" for each in statements)
+    depth = 0
+    for each in words:
+        depth = depth + 1 if each.startswith(_BEGINS) else max(0, depth - each.startswith(("COMMIT", "END", "ET")))
+    is_open = depth or any(each.source.dialect == "oracle" for each in statements)
     return not is_open and not any(map(_NEEDS_A_COMMIT.search, words))
 
 
@@ -170,7 +173,9 @@ class Drafts:
             made = Draft(is_rebuilt=True, storage=storage, declared=declared, replaces=replaces, keys=effect.keys)
             return draft if is_there else made
         if statement.kind in ("select", "create", "alter") and write.mode in ("model", "replace"):
-            return Draft([write], is_rebuilt=True, is_scratch=bool(effect.renamed_from), storage=storage)
+            return Draft(
+                [write], is_rebuilt=True, is_scratch=bool(effect.renamed_from), storage=storage, keys=effect.keys
+            )
         fills = write.mode == "append" and _is_emptied(draft)
         draft.writes = [write._replace(mode="replace")] if fills else [*draft.writes, write]
         return draft

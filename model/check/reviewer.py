@@ -27,7 +27,10 @@ from model.sql.parsing import Parsed, dialect_named, explaining_failures, not_fo
 
 _UNKNOWN_TARGET = "no event names this table; if it is not new, see to the namespace and the database"
 _NO_LONGER = "the recorded script also writes this table; give the whole script, or name the one table as the target"
-_LOCKS_OUT = "it may lock a reader out, and no event says who reads under which role; review it yourself"
+_TAKES_AWAY = {
+    "access": "it may lock a reader out, and no event says who reads under which role; review it yourself",
+    "index": "it may be the unique key by which an upsert finds its rows; name the index's table as the target",
+}
 _NEVER_IMPORTED = (
     "whether a hook, a grant or a setting that dbt-ol does not report was taken from a model that was never imported; "
     "run `upriver dbt import --no-runs` after each deployment"
@@ -70,7 +73,7 @@ class Review:
                 self._judge_reader(name)
         for script in self._scripts:
             self._judge_script(script)
-            self._judge_access(script)
+            self._judge_removals(script)
         for name, baseline in self._likeliest.items():
             with self._doubting(name):
                 self._judge_grants(name, baseline)
@@ -100,6 +103,11 @@ class Review:
             for parsed in script:
                 with self._doubting(None):
                     self._play(parsed, self.proposal.target if parsed is query else None)
+        indexes = [
+            effect.parsed.words for script in self._scripts for effect in script if effect.parsed.role == "index"
+        ]
+        if indexes and (target := self.proposal.target) and target.name not in self.drafts.tables:
+            self.drafts.tables[target.name] = Draft(keys=indexes)
         for table in (self.records.find_table((name,)).name for name in sorted(self.drafts.script.tables.unread)):
             if table in self.records.tables and table not in self.drafts.tables:
                 self._doubt("the script makes a temporary table of this name, and never reads it", table, "target")
@@ -284,16 +292,14 @@ class Review:
             if name in self.records.tables and name not in self.drafts.tables:
                 self.keep([Uncertainty("target", _NO_LONGER, (name, None), may_break=False, if_used=True)])
 
-    def _judge_access(self, script: Sequence[Effect]) -> None:
-        """No event says under which role a job reads. What the recorded script takes away too is gone already."""
+    def _judge_removals(self, script: Sequence[Effect]) -> None:
+        """Of rights and indexes, which no event names. What the recorded script takes away too is gone already."""
         written = (effect.statement.target for effect in script if effect.statement)
         writes = (self._likeliest[name].draft.writes[0] for name in set(written) if name in self._likeliest)
-        recorded = {
-            effect.parsed.words for write in writes for effect in write.script if effect.parsed.role == "access"
-        }
-        for parsed in (effect.parsed for effect in script):
-            if parsed.role == "access" and parsed.words not in recorded:
-                self._doubt(not_followed(parsed.text, _LOCKS_OUT), kind="uncompared")
+        recorded = {each.parsed.words for write in writes for each in write.script if each.parsed.role in _TAKES_AWAY}
+        for parsed in (effect.parsed for effect in script if effect.parsed.role in _TAKES_AWAY):
+            if parsed.words not in recorded and not (parsed.role == "index" and self.proposal.target):
+                self._doubt(not_followed(parsed.text, _TAKES_AWAY[parsed.role]), kind="uncompared")
 
     def _judge_grants(self, name: Name, baseline: Baseline) -> None:
         """A table that stays keeps its grants, and a bare SELECT does not say how its table is made."""

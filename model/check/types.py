@@ -63,6 +63,10 @@ def type_of(expression: exp.Expr, dialect: str) -> exp.DataType | None:
     return _known(annotate_types(expression.copy(), dialect=dialect).type)
 
 
+def is_number(kind: exp.DataType) -> bool:
+    return _class(kind)[0] == "number"
+
+
 def is_akin(old: exp.DataType, new: exp.DataType) -> bool:
     return _class(old)[0] == _class(new)[0]
 

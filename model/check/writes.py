@@ -15,6 +15,9 @@ from model.plan.lineage import Tracer
 from model.plan.terms import Term
 from model.sql.expressions import Written
 
+# As the name of a column: what the rows are sorted by.
+ORDER = "(order)"
+
 
 class SqlSide(Side):
     """A write, as it is compared with one `other`."""
@@ -49,6 +52,9 @@ class SqlSide(Side):
         )
 
     def _value(self, name: str) -> plan.Expression | None:
+        if name == ORDER:
+            rows = self.write.rows.plan
+            return plan.Call(ORDER, rows.keys, written=rows.written) if isinstance(rows, plan.Sort) else plan.NULL
         if name == plan.REST:
             values = tuple(
                 value for slot, value in zip(self.row.slots, self.row.values, strict=True) if slot.name == name

@@ -177,6 +177,8 @@ class Project(Node, frozen=True):
     input: "Relation"
     columns: tuple[tuple[Attribute, Expression], ...]
     extends: bool = False
+    # How it is kept between its uses, which decides whether each sees the same random values.
+    kept: str = ""
 
 
 class Filter(Node, frozen=True):

@@ -170,10 +170,12 @@ class Identity:
             return self._branches[rows]
         if rows not in self._copied:
             self._copied.add(rows)
-            self._branches[rows] = self._fit_to_copy(self._branches[rows])
+            self._branches[rows] = self._fit_to_copy(
+                self._branches[rows], rows.kept if isinstance(rows, plan.Project) else ""
+            )
         return [self._copy(branch) for branch in self._branches[rows]]
 
-    def _fit_to_copy(self, branches: list[Branch]) -> list[Branch]:
+    def _fit_to_copy(self, branches: list[Branch], kept: str) -> list[Branch]:
         """As a table, if they are too large or hold a value that differs from call to call."""
         size, is_volatile = sum(len(branch.own) or 1 for branch in branches), _is_volatile(branches)
         if not is_volatile and (size <= SMALL_COPY or self._copied_size + size <= MOST_COPIED):
@@ -181,7 +183,7 @@ class Identity:
             return branches
         whole = self._single(branches)
         query = closed(rows_of(whole.parts), list(whole.columns.values()), whole.own)
-        return [self._table(f"shared {len(self._copied) if is_volatile else ''}", [query], whole.columns)]
+        return [self._table(f"shared {len(self._copied)} {kept}" if is_volatile else "shared", [query], whole.columns)]
 
     def _operator(self, node: Relation) -> list[Branch]:
         match node:
@@ -297,14 +299,16 @@ class Identity:
             keys = Term("set", {below.columns[places[at]] for at in chosen})
             source = Term("groups" if chosen else "total", [row, rows_of(below.parts), keys])
             left_out = {key for key in node.keys if isinstance(key, Attribute)} - {node.keys[at] for at in chosen}
-            columns = {**below.columns, **dict.fromkeys(left_out, NULL)}
+            columns = {**below.columns, **dict.fromkeys(left_out, NULL), _ORDER: _of_groups(below.order)}
             branches.append(Branch((self._noted(source, node),), columns, (row, below)))
         return branches
 
     def _set_operation(self, node: plan.SetOperation) -> list[Branch]:
         sides = _widened([self._selected(query, self._take(query.rows), node.columns) for query in node.queries], node)
         if node.kind == "union":
-            return [branch for side in sides for branch in side]
+            # Engines give the rows branch by branch, which a LIMIT, an upsert or a list may show.
+            branches = enumerate(branch for side in sides for branch in side)
+            return [branch.having([_ORDER], [Term("place", [branch.order], str(at))]) for at, branch in branches]
         wholes = [self._single(side) for side in sides]
         if node.all:
             queries = [closed(rows_of(b.parts), [b.columns[each] for each in node.columns], b.own) for b in wholes]
@@ -515,6 +519,11 @@ def _over(rows: Branch, term: Term) -> Term:
     return NULL if term.operator == "aggregate" and is_empty(query) else Term("over", [query], "", term.type)
 
 
+def _of_groups(order: Term) -> Term:
+    """A sort may come before a DISTINCT, but the places of a union's branches do not outlast one."""
+    return order if any(term.operator == "order" and term.inputs for term in parts([order])) else _UNSORTED
+
+
 def _has_sum_of_integers(value: Term) -> bool:
     sums = (term for term in parts([value], lambda term: term.free) if term.operator == "sum")
     return any(not (each.inputs[0].type or "").startswith("DECIMAL") for each in sums)
@@ -531,7 +540,7 @@ def _windowed(term: Term, branch: Branch) -> Term:
     whole = Term("in order", [term, _UNSORTED if order.inputs or is_by_value else branch.order])
     used = variables([term])
     row = Term("set", () if used and is_by_value else used or branch.own)
-    return Term("window", [_over(branch._replace(parts=tuple(kept)), whole), term, row])
+    return Term("window", [_over(branch._replace(parts=tuple(kept)), whole), term, row, whole.inputs[1]])
 
 
 def _is_volatile(branches: Iterable[Branch]) -> bool:
@@ -540,7 +549,7 @@ def _is_volatile(branches: Iterable[Branch]) -> bool:
 
 def _beside(left: Branch, right: Branch) -> Branch:
     orders = [branch.order for branch in (left, right) if branch.order != _UNSORTED] or [_UNSORTED]
-    order = Term("order", orders) if orders[1:] else orders[0]
+    order = Term("orders", orders) if orders[1:] else orders[0]
     return Branch(left.parts + right.parts, {**left.columns, **right.columns, _ORDER: order})
 
 

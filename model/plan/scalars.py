@@ -332,6 +332,10 @@ def _extreme(name: str, value: Term) -> Term:
     return Term(name, [inner], "", inner.type)
 
 
+def _without_collation(_: str, value: Term) -> Term | None:
+    return value if value.type and "INT" in value.type else None
+
+
 def _matched(name: str, row: Term, value: Term) -> Term:
     """A value from the side of an outer join that may have no row."""
     return value if row == TRUE else Term(name, (row, value), "", value.type)
@@ -351,6 +355,7 @@ REWRITES: dict[str, Callable[..., Term | None]] = {
     "filter": _filtered,
     "count": _count,
     "matched": _matched,
+    "collated": _without_collation,
     **dict.fromkeys(("and", "or"), _connected),
     **dict.fromkeys(_COMPARISONS, _compared),
     **dict.fromkeys(("float <", "float <="), _without_nan),

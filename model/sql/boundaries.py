@@ -2,16 +2,15 @@
 
 from collections.abc import Container
 
-from model.sql.commands import WRITING_VERBS
 from model.sql.lexing import Lexed
 
-VERBS = WRITING_VERBS | {"SELECT", "WITH"}
+VERBS = frozenset({"ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "SELECT", "TRUNCATE", "UPDATE", "WITH"})
 NEEDS_NO_SEMICOLONS = frozenset({"fabric", "tsql"})
 
 _TSQL_VERBS = (VERBS - {"WITH"}) | frozenset(
     {"BEGIN", "BREAK", "CLOSE", "COMMIT", "CONTINUE", "DEALLOCATE", "DECLARE", "ELSE", "END", "EXEC", "EXECUTE"}
     | {"FETCH", "GOTO", "GRANT", "IF", "OPEN", "PRINT", "RAISERROR", "RETURN", "ROLLBACK", "SET", "THROW"}
-    | {"UPDATE STATISTICS", "USE", "WHILE"}
+    | {"BACKUP", "DBCC", "DENY", "KILL", "RESTORE", "REVOKE", "UPDATE STATISTICS", "USE", "WHILE"}
 )
 # A verb after one of these carries on the same statement.
 _JOINING = frozenset({",", ".", "=", "@", "ALL", "AND", "AS", "EXCEPT", "FOR", "INTERSECT", "OR", "THEN", "UNION"})

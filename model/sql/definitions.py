@@ -9,16 +9,18 @@ from sqlglot import exp
 from model.datasets.mapping import Table
 from model.datasets.partitions import Coverage
 from model.plan.algebra import NULL, Literal, Unknown, passing
-from model.sql.alterations import altered, column_changes, keys_in
+from model.sql.alterations import altered, column_changes
 from model.sql.changes import change_of
+from model.sql.constraints import keys_in
 from model.sql.effects import Effect, Reader, Rule
 from model.sql.functions import type_name
 from model.sql.scope import Field, Rest, Rows, Scope, Slot, one_row
 from model.sql.statement import Change, Statement
 from model.sql.storage import Columns, declared_columns, location_of, option, partitioned_by, paths, storage_of
-from model.sql.syntax import left_over, properties, table_in
+from model.sql.syntax import given, left_over, properties, table_in
 from model.sql.tables import NO_ROWS, NotFollowedError, at_location, is_marked_temporary
 
+_OF_AN_ALTER = ("this", "kind", "actions", "exists", "only", "not_valid", "check", "cascade", "iceberg", "cluster")
 # In these, a table stays in its schema when it is renamed.
 _RENAMES_IN_PLACE = frozenset({"bigquery", "duckdb", "postgres", "redshift"})
 
@@ -98,7 +100,7 @@ def _declare(
     create: exp.Expr, declared: Columns, storage: list[str], reader: Reader, *, is_temporary: bool
 ) -> Iterator[Effect]:
     """A table without rows, whose columns have nothing to explain yet. A temporary one may be a way to read files."""
-    node, like = table_in(create.this), create.find(exp.LikeProperty)
+    node, like, keys = table_in(create.this), create.find(exp.LikeProperty), keys_in(create, reader.dialect)
     declared |= dict.fromkeys(reader.schema(like.this) if like else ())
     for setting in properties(create, exp.PartitionedByProperty):
         declared |= {column.name: column.kind for column in setting.find_all(exp.ColumnDef)}
@@ -109,9 +111,7 @@ def _declare(
         statement = Statement(
             table.name, change_of(create), columns=columns, defines_table=bool(columns), kind="create"
         )
-        effect = Effect(
-            reader.parsed, statement, storage=reader.with_lost(storage), declared=declared, keys=keys_in(create)
-        )
+        effect = Effect(reader.parsed, statement, storage=reader.with_lost(storage), declared=declared, keys=keys)
         yield effect.but(coverage=Coverage(partitioned_by=partitioned_by(create)), location=location_of(create))
     elif path := paths(option(create, "path")):
         reader.hold(node, reader.tables.scan(replace(at_location(path[0]), columns=tuple(declared))), storage)
@@ -120,7 +120,7 @@ def _declare(
         reader.hold(node, one_row().selecting(slots), storage)
     else:
         types = [f"{name.lower()} {type_name(kind, reader.dialect)}" for name, kind in declared.items() if kind]
-        reader.hold(node, _empty(declared), [*storage, *types, *keys_in(create)])
+        reader.hold(node, _empty(declared), [*storage, *types, *keys])
 
 
 def _empty(columns: Columns) -> Rows:
@@ -137,7 +137,8 @@ def _define(
     table, tree, spelling = reader.tables.table(node), node.root(), reader.queries.joins.spelling(node)
     effect = reader.effect(Table(table.name), rows, change, "create" if storage else "alter")
     reader.tables.define(table, () if rows.row.rests else effect.lineage.columns)
-    yield effect._replace(storage=storage and [*storage, *filter(None, [spelling])]).but(
+    keys = keys_in(tree.this, reader.dialect) if isinstance(tree, exp.Create) else ()
+    yield effect._replace(storage=storage and [*storage, *filter(None, [spelling])], keys=keys).but(
         defines_table=not rows.row.rests,
         location=location_of(tree),
         is_view=tree.text("kind").upper() == "VIEW" and not properties(tree, exp.MaterializedProperty),
@@ -165,7 +166,8 @@ def _dropped(node: exp.Expr, reader: Reader) -> Iterator[Effect]:
 
 def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
     _followed_kind(alter)
-    for action in alter.args.get("actions") or [alter]:
+    has_options = left_over(alter, *_OF_AN_ALTER)
+    for action in [*given(alter, "actions"), *[alter] * bool(has_options)] or [alter]:
         held, table = reader.tables.temporary_name(alter.this), reader.tables.table(alter.this)
         if isinstance(action, exp.Query):
             rows = reader.queries.read(action, scope)
@@ -173,13 +175,13 @@ def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
         elif isinstance(action, exp.AlterRename | exp.SwapTable):
             yield from _moved(alter.this, action, reader)
         elif held:
-            reader.tables.temporary[held] = _with_other_columns(reader.tables.temporary[held], action)
-        elif (changes := column_changes(action)) is None:
+            reader.tables.temporary[held] = _with_other_columns(reader.tables.temporary[held], action, reader.dialect)
+        elif (changes := column_changes(action, reader.dialect)) is None:
             rows = one_row().behind(reader.parsed.words, written=reader.parsed.text)
             yield reader.effect(table, rows, "unknown", "alter")
-        elif changes or keys_in(action):
+        elif (keys := keys_in(action, reader.dialect)) or changes:
             reader.tables.define(table, altered(table.columns, changes), table.partial or not table.columns)
-            yield Effect(reader.parsed, altered=(table.name, changes), keys=reader.with_lost(keys_in(action)))
+            yield Effect(reader.parsed, altered=(table.name, changes), keys=reader.with_lost(keys))
 
 
 def _moved(node: exp.Expr, action: exp.Expr, reader: Reader) -> Iterator[Effect]:
@@ -194,17 +196,17 @@ def _moved(node: exp.Expr, action: exp.Expr, reader: Reader) -> Iterator[Effect]
     yield from () if is_swap else _dropped(node, reader)
 
 
-def _with_other_columns(rows: Rows, action: exp.Expr) -> Rows:
+def _with_other_columns(rows: Rows, action: exp.Expr, dialect: str) -> Rows:
     """A temporary table after an ALTER."""
     slots = list(rows.row.slots)
-    for old, new, _, _ in column_changes(action) or ():
+    for old, new, _, _ in column_changes(action, dialect) or ():
         slots = [replace(slot, name=new or "") if slot.name.lower() == (old or "").lower() else slot for slot in slots]
         slots += [] if old else [Field(new or "", NULL)]
     return rows.reshaped(action.sql()).under(slot for slot in slots if slot.name)
 
 
 def _cache(cache: exp.Expr, reader: Reader, scope: Scope) -> Iterable[Effect]:
-    reader.hold(cache.this, reader.queries.read(cache.expression or cache.this, scope), ())
+    reader.hold(cache.this, reader.queries.read(cache.expression or cache.this, scope), ["TABLE"])
     return ()
 
 

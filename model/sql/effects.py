@@ -18,7 +18,7 @@ from model.sql.parsing import Parsed
 from model.sql.queries import Queries
 from model.sql.scope import Field, Rows, Scope
 from model.sql.statement import Change, Kind, Statement
-from model.sql.tables import Tables, local_name
+from model.sql.tables import Tables
 
 
 class Effect(NamedTuple):
@@ -65,7 +65,7 @@ class Reader:
         return [*storage, self.parsed.lost] if self.parsed.lost else list(storage)
 
     def hold(self, table: exp.Expr, rows: Rows, storage: Sequence[str]) -> None:
-        self.tables.hold(local_name(table), rows, self.with_lost(storage))
+        self.tables.hold(table, rows, self.with_lost(storage))
 
     def effect(self, target: Table | None, rows: Rows, change: Change, kind: Kind) -> Effect:
         rows = rows.behind(self.parsed.lost) if self.parsed.lost else rows

@@ -13,12 +13,13 @@ from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, NULL, PICK, WINDOW, Call, Expression, Literal, Trait, Unknown, passing
 from model.sql import functions, spelling
 from model.sql.functions import steps_of
-from model.sql.lexing import UNFILLED, engine
+from model.sql.lexing import UNFILLED, engine, word_of
 from model.sql.parsing import Parsed
 from model.sql.scope import Field, Rest, Row, Rows, Scope, Slot
 from model.sql.syntax import AROUND_A_CALL, entries, given, left_over
 
 LONGEST_EXPRESSION = 1000
+QUOTES_KEEP_CASE = frozenset({"clickhouse", "oracle", "postgres", "snowflake"})
 
 _UNFILLED = re.compile(f"{UNFILLED}+")
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,9})?")
@@ -29,6 +30,7 @@ _NO_COLUMNS = frozenset(
 )
 # In these, `a.b` is never the member `b` of a column `a`.
 _NO_DOTTED_MEMBERS = frozenset({"fabric", "mysql", "oracle", "postgres", "snowflake", "sqlite", "teradata", "tsql"})
+_RESERVES_USER = frozenset({"oracle", "postgres", "redshift", "tsql"})
 _ROWS_ARE_VALUES = frozenset({"bigquery", "duckdb", "postgres"})
 _PLUS_JOINS_TEXTS = frozenset({"", "fabric", "redshift", "tsql"})
 # In these, every comparison with NaN is false.
@@ -39,6 +41,11 @@ _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Avg: "avg", exp.Count: "count", exp.Max: "max", exp.Min: "min", exp.Sum: "sum", exp.Grouping: "grouping",
     exp.RowNumber: "row_number",
 }  # fmt: skip
+# ClickHouse's give 0 where others give null. SQLite's go by the collation and the type of their left side.
+_UNLIKE_THE_PLANS: dict[str, tuple[type[exp.Expr], ...]] = {
+    "clickhouse": (exp.Avg, exp.Filter, exp.In, exp.Max, exp.Min, exp.Sum),
+    "sqlite": (exp.In,),
+}
 _ONE_ARGUMENT = frozenset({"avg", "count", "distinct", "max", "min", "sum"})
 _MIRRORED: dict[type[exp.Expr], str] = {exp.GT: "<", exp.GTE: "<="}
 _NEGATED: dict[type[exp.Expr], str] = {exp.NEQ: "=", exp.NullSafeNEQ: "same"}
@@ -80,6 +87,7 @@ class Notes:
     unnamed: set[str] = field(default_factory=set)
     has_variables: bool = False
     calls_unknown: bool = False
+    has_counter: bool = False
 
 
 class Expressions:
@@ -87,6 +95,8 @@ class Expressions:
         self.parsed, self.dialect, self.notes = parsed, parsed.source.dialect, Notes()
         self._read_query, grammar = read_query, engine(self.dialect)
         self._fold = _FOLDS.get(grammar.normalization_strategy.name, str)
+        is_cased = self.dialect in QUOTES_KEEP_CASE
+        self._quoted = {token.text for token in parsed.tokens if not word_of(token)} if is_cased else ()
         self._generator = grammar.generator(comments=False)
 
     def written(self, node: exp.Expr) -> Written:
@@ -95,6 +105,14 @@ class Expressions:
     def spelled(self, name: exp.Expr) -> str:
         """As the database stores it."""
         return name.name if name.args.get("quoted") else self._fold(name.name)
+
+    def key(self, name: exp.Expr) -> str:
+        """Two are the same just if the names mean the same."""
+        return self.spelled(name) if self.dialect in QUOTES_KEEP_CASE else name.name.lower()
+
+    def _as_meant(self, name: exp.Expr) -> str:
+        """As it is written, unless that could be taken for another name of the statement."""
+        return self.spelled(name) if self._fold(name.name) != name.name in self._quoted else name.name
 
     def odd_case(self, name: exp.Expr) -> str:
         """A name that, as `"Trips"` in Postgres, is another one than the same letters without quotes."""
@@ -112,6 +130,8 @@ class Expressions:
             found = Field(inner.output_name if isinstance(inner, exp.Cast | exp.Dot) else "", self.value(inner, scope))
         if label and isinstance(inner.this if isinstance(inner, exp.Cast) else inner, exp.Null):
             self.notes.nulls.add(label.name.lower())
+        if label and spelling.is_suffix(label, self.parsed.source):
+            found = found.holding(passing(f"suffix {label.name.lower()}", found.value))
         spelled = self.spelled(label) if isinstance(label, exp.Identifier) else None
         return Field(node.alias or found.name, found.value, spelled)
 
@@ -149,7 +169,7 @@ class Expressions:
     def _constant(self, node: exp.Expr) -> Expression | None:
         match node:
             case exp.Literal() if node.is_string:
-                is_null = not node.name and self.dialect == "oracle"
+                is_null = not node.name and self.dialect in ("exasol", "oracle")
                 return Literal(node.name, None if is_null else functions.text_type(self.dialect))
             case exp.Literal() | exp.Neg() if node.is_number and (number := _NUMBER.fullmatch(_digits(node))):
                 return Literal(number[0], "DECIMAL" if number[1] else "INT")
@@ -195,6 +215,8 @@ class Expressions:
             scope.alias_rank = rank
         traits = Trait.AGGREGATE if is_own else Trait.NONE if is_inside else call.traits
         call = replace(call, traits=traits, written=self.written(node))
+        if isinstance(node, exp.Cast) and spelling.is_typed_literal(node, self.dialect):
+            return passing("typed literal", call)
         return passing("without parentheses", call) if spelling.rests_on_precedence(node) else call
 
     def _operator(self, node: exp.Expr, scope: Scope) -> Call | None:
@@ -204,7 +226,7 @@ class Expressions:
             return self.values(parts, scope)
 
         match node:
-            case exp.In() | exp.Filter() if self.dialect == "clickhouse":  # There they give 0 where others give null.
+            case _ if isinstance(node, _UNLIKE_THE_PLANS.get(self.dialect, ())):
                 return None
             case exp.And() | exp.Or():
                 return Call(node.key, of(*node.flatten()))
@@ -245,6 +267,8 @@ class Expressions:
         if name in _ONE_ARGUMENT and (len(parts) != 1 or not _is_one_value(parts[0][1])):
             return None
         values = [self.value(part, scope) for _, part in parts]
+        if self.dialect == "sqlite" and isinstance(node, exp.Predicate):
+            values = _collated(*values)
         if name in ("<", "<="):
             return self._comparison(name, *(values[::-1] if kind in _MIRRORED else values))
         call = Call(name, tuple(values), tuple(steps_of(node, role) for role, _ in parts))
@@ -287,7 +311,9 @@ class Expressions:
                     words.append(f"{role}={str(part).lower() if isinstance(node, _CASELESS) else part}")
         self.notes.calls_unknown |= functions.is_unknown(node)
         name = called or (node.name.lower() if isinstance(node, exp.Anonymous) else "")
-        return Call(ascii(words), tuple(arguments), tuple(steps), functions.traits_of(node, name, self.dialect))
+        traits = functions.traits_of(node, name, self.dialect)
+        self.notes.has_counter |= traits == functions.COUNTER
+        return Call(ascii(words), tuple(arguments), tuple(steps), traits)
 
     def _window(self, node: exp.Window, scope: Scope) -> Call:
         """With the parts of the named windows that it builds on."""
@@ -328,10 +354,12 @@ class Expressions:
         return [found if found.name else replace(found, name=f"col{(entry.index or 0) + 1}")]
 
     def _column(self, node: exp.Column, scope: Scope) -> Field:
-        parts = [part.name for part in map(node.args.get, ("catalog", "db", "table", "this")) if part]
+        parts = [self._as_meant(part) for part in map(node.args.get, ("catalog", "db", "table", "this")) if part]
         if UNFILLED in "".join(parts):
             self.notes.unfollowed["a placeholder has no value"] = None
             return Field("", Unknown("placeholder"))
+        if self.dialect in _RESERVES_USER and parts[0].lower() == "user" and not (parts[1:] or node.this.quoted):
+            return Field(parts[0], Call("the user"))
         if isinstance(node.this, exp.Parameter):
             return Field("", _at_position(scope.table(parts[:-1]) or Row(), node.this))
         is_known = (qualified := scope.qualified(parts)) or scope.knows(parts[0])
@@ -356,7 +384,8 @@ class Expressions:
             scope.counts_rows |= name == "rownum"
             return Call(f"pseudo {name}", traits=Trait.WINDOW if name == "rownum" else Trait.VOLATILE)
         if len(parts) > 1 and parts[-1].lower() in ("nextval", "currval"):
-            return Call(f"sequence {name}", traits=Trait.VOLATILE)
+            self.notes.has_counter = True
+            return Call(f"sequence {name}", traits=functions.COUNTER)
         if len(parts) > 1 and (self.dialect in _NO_DOTTED_MEMBERS or not scope.may_have(parts[0])):
             self.notes.unfollowed[f"{parts[0]} is no table or column of its query"] = None
             return Unknown(name)
@@ -371,6 +400,12 @@ class Expressions:
 def starred(star: exp.Expr, scope: Scope) -> Row | None:
     """What `*` or `t.*` stands for, if `t` is a table."""
     return scope.table([part.name for part in star.parts[:-1]]) if isinstance(star, exp.Column) else scope.row
+
+
+def _collated(left: Expression, right: Expression) -> list[Expression]:
+    """Of two texts, SQLite compares by the collation of the left one."""
+    has_constant = isinstance(left, Literal) or isinstance(right, Literal)
+    return [left if has_constant else passing("collated", left), right]
 
 
 def _is_simple(node: exp.Expr) -> bool:

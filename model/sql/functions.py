@@ -35,20 +35,26 @@ _HANDS_ON = (
 _STRICT = (exp.Abs, exp.Div, exp.ILike, exp.Length, exp.Like, exp.Lower, exp.Mod, exp.Neg, exp.Upper)
 _GIVES_SETS = re.compile(
     r"jsonb?_(?:array_elements|each|object_keys|to_recordset|populate_recordset|path_query)(?:_text|_tz)?"
-    r"|regexp_split_to_table|string_to_table|generate_subscripts|each|skeys|svals|st_dump\w*|stack|json_tuple"
+    r"|regexp_split_to_table|string_to_table|generate_subscripts|each|skeys|svals|st_dump\w*|stack|json_tuple|unlist"
 )
 _VOLATILE = re.compile(
     r"rand(?:n|om|str|om_\w+|canonical)?|.*(?:uu|gu|new|newsequential)id(?:_string|_generate_v\d|v\d)?|uniform|normal"
-    r"|next_?val(?:ue_?for)?|seq\d|shuffle|clock_timestamp|timeofday|monotonically_increasing_id|spark_partition_id"
+    r"|shuffle|clock_timestamp|timeofday|spark_partition_id"
 )
+# Their value depends on the rows that came before.
+_COUNTERS = re.compile(
+    r"identity|next_?val(?:ue_?for)?|seq\d|monotonically_increasing_id|neighbor|rownumberin\w+|running\w+"
+    r"|csum|mavg|mdiff|msum"
+)
+COUNTER = Trait.VOLATILE | Trait.WINDOW
 # Built in, with one value for each row, though SQLGlot does not know them in every dialect.
 _PLAIN = re.compile(
     r"(?:jsonb?|array|list|map|regexp|str|string|date|time|timestamp|to|try|make|url|bit|parse|format|from|is)_"
-    r"(?:\w+_)?(?:append|array|base64|cat|char|concat|contains|count|date|decode|dims|distinct|encode|entries|extract"
+    r"(?!\w*(?:agg|each|explode|group))(?:\w+_)?(?:append|array|base64|cat|char|concat|contains|count|date|decode|dims|distinct|encode|entries|extract"
     r"|first|hex|instr|interval|json|jsonb|keys|last|length|like|lower|match|max|min|number|object|part|path|position"
     r"|prepend|pretty|remove|replace|reverse|set|size|slice|sort|split|string|substr|text|time|timestamp|timestamptz"
     r"|typeof|unixtime|upper|url|valid|value|values)"
-    r"|age|btrim|cardinality|crc32|date|datetime|digest|every|gcd|hash|hashtext|hex|initcap|isfinite|julianday|lcm|log1p"
+    r"|age|btrim|cardinality|crc32|date|datetime|digest|gcd|hash|hashtext|hex|initcap|isfinite|julianday|lcm|log1p"
     r"|mask|nanvl|now|num_(?:non)?nulls|octet_length|pmod|printf|quote_\w+|row|scale|sha\d*|strftime|time|timezone"
     r"|typeof|unaccent|unicode|weekday|xxhash64|all|some|grouping_id|xml(?!agg|table)\w+"
 )
@@ -56,13 +62,19 @@ _PLAIN = re.compile(
 
 def traits_of(node: exp.Expr, name: str, dialect: str) -> Trait:
     """`name` is that of a function as it is written."""
-    if _GIVES_SETS.fullmatch(name) or (name, dialect) == ("regexp_matches", "postgres"):
+    if (
+        _GIVES_SETS.fullmatch(name)
+        or (name, dialect) == ("regexp_matches", "postgres")
+        or (name == "unnest" and isinstance(node, exp.Anonymous))
+    ):
         return Trait.SET
     if isinstance(node, exp.QueryTransform):  # A script reads all rows, in their order.
         return Trait.SET | Trait.WINDOW
     if isinstance(node, exp.UDTF | exp.Explode | exp.ExplodingGenerateSeries | exp.Inline):
         return Trait.NONE if isinstance(node.parent, exp.In) else Trait.SET
-    if isinstance(node, exp.Rand | exp.Uuid | exp.NextValueFor) or _VOLATILE.fullmatch(name):
+    if isinstance(node, exp.NextValueFor) or _COUNTERS.fullmatch(name):
+        return COUNTER
+    if isinstance(node, exp.Rand | exp.Uuid) or _VOLATILE.fullmatch(name):
         return Trait.VOLATILE
     if is_unknown(node):
         return _traits_of_unknown(node, dialect)
@@ -93,6 +105,8 @@ def is_aggregate(node: exp.Expr) -> bool:
         return isinstance(node, exp.Filter | exp.WithinGroup) or is_aggregate(node.this)
     if isinstance(node, exp.Max | exp.Min) and node.expressions:  # Of several values, as in SQLite.
         return False
+    if isinstance(node, exp.Any) or (isinstance(node, exp.Anonymous) and node.name.lower() == "some"):  # As in Spark.
+        return not (isinstance(node.parent, exp.Binary) and node.arg_key == "expression")
     is_modified = type(node) is exp.Anonymous and any(isinstance(e, exp.Distinct | exp.Order) for e in node.expressions)
     return is_modified or isinstance(node, exp.AggFunc)
 

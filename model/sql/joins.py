@@ -20,7 +20,7 @@ _ONE_COLUMN = (exp.Unnest, exp.GenerateSeries)
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
 _OF_ANY_ITEM = ("alias", "joins", "laterals", "pivots")
 _OF_A_LATERAL = ("this", "alias", "cross_apply", "outer")
-_OF_A_JOIN = ("this", "expressions", "on", "using", "side", "kind", "method", "hint", "global_", "directed")
+_OF_A_JOIN = ("this", "expressions", "on", "using", "side", "kind", "method", "hint", "directed")
 # In these, `FROM orders o, o.items` spreads an array of each order.
 _NESTED_TABLES = frozenset({"", "bigquery", "hive", "redshift"})
 # In these, the name of a table keeps its case even without quotes.
@@ -128,7 +128,7 @@ class Joins:
         if array and _is_alias(parts[0], node):
             items = Call("items", (array[0].value,), ((PICK,),), Trait.SET)
             return one_row().selecting([Rest(items)])
-        held = scope.ctes.get(parts[0].lower()) if len(parts) == 1 else None
+        held = scope.ctes.get(self.expressions.key(node.this)) if len(parts) == 1 else None
         if held and held.plan not in self._used:  # Only a further use needs attributes of its own.
             self._used.add(held.plan)
             return held

@@ -31,10 +31,15 @@ _RUN_BY_MYSQL = re.compile(rf"(/\*M?!\d*+)(?!\s*(?:{_HOW_IT_IS_KEPT}))((?:(?!/\*
 # Only in these does Athena take a backslash to escape a quote.
 _EXTERNAL_TABLE = re.compile(r"\bCREATE\s+EXTERNAL\s[^;]*", re.I)
 
-# Lines that are for the client alone. Those that run another file are left in, to be named as not followed.
+# Lines that are for the client alone. Those that may run or skip something are left in, to be named as not followed.
 _SQLCMD = r"GO(?:[ \t]+\d+)?[ \t;]*(?:--.*|/\*.*\*/[ \t]*)?|:(?:setvar|on error)\b.*"
 _REPEATS_A_BATCH = re.compile(r"[ \t]*GO[ \t]+(?!1\b)\d+", re.I)
-_PSQL = r"\\(?:set|unset|echo|timing|pset|x|restrict|unrestrict)\b.*"
+_PSQL = r"\\(?:set|unset|echo|timing|pset|x|restrict|unrestrict)\b(?!.*(?:`|autocommit)).*"
+_BTEQ = (
+    r"\.(?:logon|logoff|remark|set(?![ \t]+session))\b.*"
+    r"|\.if[ \t]+error(?:code|level)[ \t]*(?:<>|>|ne)[ \t]*0[ \t]+then[ \t]+\.(?:quit|exit)\b.*"
+    r"|\.(?:quit|exit)\b.*(?=(?:\s++\..*+)*+\s*+\Z)"
+)
 _CLIENT_LINES = {
     dialect: re.compile(rf"^[ \t]*(?:{lines})\r?$", re.I | re.M)
     for dialect, lines in {
@@ -45,7 +50,7 @@ _CLIENT_LINES = {
         # A slash on its own line is a division unless the statement before it, or the script, has ended.
         "oracle": r"/[ \t]*(?=\s*(?:\Z|--|/\*|(?:alter|begin|commit|create|declare|delete|drop|exec|exit|grant|insert"
         r"|merge|prompt|quit|select|set|show|spool|truncate|update|with)\b))|(?:prompt|rem|spool|whenever)(?:[ \t].*)?",
-        "teradata": r"\.(?:logon|logoff|set|quit|exit|label|remark|if[ \t]+errorcode)\b.*",
+        "teradata": _BTEQ,
     }.items()
 }
 
@@ -69,6 +74,12 @@ class Lexed:
 
     def text_of(self, tokens: list[Token]) -> str:
         return self.text[tokens[0].start : tokens[-1].end + 1]
+
+    def with_comments(self, tokens: list[Token]) -> str:
+        """Also with those behind the last token."""
+        after = self.places[tokens[-1].start] + 1 if "*/" in self.text or "--" in self.text else 0
+        following = self.tokens[after : after + 1]
+        return self.text[tokens[0].start : following[0].start if following else None] if after else self.text_of(tokens)
 
     def words_of(self, tokens: list[Token]) -> str:
         """Without comments and layout, and in capitals but for what is quoted."""

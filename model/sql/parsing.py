@@ -5,22 +5,23 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from itertools import pairwise
 from math import inf
 from time import monotonic, thread_time
 from typing import NamedTuple
 
 from sqlglot import Dialects, ErrorLevel, Parser, exp
 from sqlglot.errors import ParseError
-from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import Token, TokenType
 
 from model import deadline
 from model.errors import InvalidError, TooLargeError, UpriverError
 from model.sql import spelling
 from model.sql.blocks import Piece, Splitter, Surroundings
 from model.sql.boundaries import VERBS
-from model.sql.commands import Role, respelled, role_of
+from model.sql.commands import Role, hints_that_count, respelled, role_of
 from model.sql.lexing import UNFILLED, Lexed, engine, word_of
-from model.sql.rewriting import inline_named_expressions, plain_definition, rephrased
+from model.sql.rewriting import HIVE_FAMILY, inline_named_expressions, plain_definition, rephrased
 
 # It warns of every statement that it only skims, quoting the SQL.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -53,10 +54,16 @@ _SYNONYMS = {
 _MOVES_DATA = re.compile(r"(?:insert|merge|replace|create|alter\s+view)\b.*\bselect\b", re.I | re.S)
 # Athena runs these on Hive, and the rest on Trino.
 _DEFINES_A_TABLE = re.compile(r'(?is)(?:alter|create) (?:external )?table [^"](?!.*\bas[ (]+(?:select|with)\b)')
+# The tree does not tell such SQL from other SQL: the order of pipes, `!~ ANY` from `NOT … ~ ANY`, or Jinja in comments.
+_MISREAD = re.compile(r"\|>|\{%|(?:!~~?\*?|NOT\s+[IR]?LIKE)\s*(?:ANY|ALL|SOME)\b", re.IGNORECASE)
+# These look back at the statement before, whatever that was.
+_READS_A_RESULT = re.compile(r"\bresult_scan\b|@@rowcount\b", re.IGNORECASE)
+# In these, the name of a procedure or the value of a setting keeps its case without quotes.
+_CASED_COMMANDS = HIVE_FAMILY | {"bigquery", "clickhouse"}
+_CLIENT_MARKS = tuple("!.:@\\")
 _QUOTED_LENGTH = 80
 # The steps of SQLGlot's parser by which one thing comes to be inside another.
 _NESTING = ("_parse_case", "_parse_csv", "_parse_join")
-_NOTED = {"_parse_function_call": spelling.note_call, "_parse_types": spelling.note_type}
 _READING_WORDS = frozenset({"CASE", "DECLARE", "ELSEIF", "ELSIF", "FOR", "IF", "LET", "OPEN", "SELECT", "SET", "WHILE"})
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|\b[^\W\d]\w*+)"""
 _NAME = re.compile(
@@ -81,12 +88,21 @@ class Parsed(NamedTuple):
     role: Role
     tree: exp.Expr | None = None
     unfollowed: str | None = None
-    # What had to be taken out of it before it would parse.
+    # What counts and is not in its tree: words that would not parse, and hints.
     lost: str = ""
 
     @property
     def words(self) -> str:
         return self.source.words_of(self.tokens)
+
+    @property
+    def command(self) -> str:
+        """All that counts of a statement that has no plan. Paths keep their case."""
+        if self.text.startswith(_CLIENT_MARKS) or "/" in self.words:
+            return self.text
+        pairs = pairwise(self.tokens) if self.source.dialect in _CASED_COMMANDS else ()
+        names = (token.text for before, token in pairs if token.token_type == TokenType.VAR or before.text == ".")
+        return " ".join([self.words, *names])
 
     @property
     def may_write(self) -> bool:
@@ -119,7 +135,10 @@ def parse(sql: str, dialect: str | None) -> list[Parsed]:
     if len(sql) > MOST_CHARACTERS and deadline.seconds_left() in (None, inf):
         raise TooLargeError(f"the SQL is longer than {MOST_CHARACTERS:,} characters")
     pieces = Splitter(Lexed(sql, dialect_named(dialect))).pieces()
-    return [parsed for piece in pieces for parsed in _parsed(piece) if parsed.role != "harmless"]
+    found = [parsed for piece in pieces for parsed in _parsed(piece)]
+    if any(parsed.role == "harmless" for parsed in found) and _READS_A_RESULT.search(sql):
+        return [parsed._replace(role="setting") if parsed.role == "harmless" else parsed for parsed in found]
+    return [parsed for parsed in found if parsed.role != "harmless"]
 
 
 def parse_type(text: str, dialect: str) -> exp.Expr | None:
@@ -138,6 +157,8 @@ def _parsed(piece: Piece) -> list[Parsed]:
     deadline.check()
     source, tokens, surroundings, unfollowed, is_control = piece
     parsed = Parsed(source, tokens, source.text_of(tokens), surroundings, "unfollowed", unfollowed=unfollowed)
+    if parsed.text.startswith(_CLIENT_MARKS):  # To a shell, `--` begins an option.
+        parsed = parsed._replace(text=source.with_comments(tokens).strip())
     if unfollowed or is_control:
         return [parsed._replace(role="control") if is_control else parsed]
     if (first := word_of(tokens[0])) not in ("SELECT", "WITH", "MERGE", "DELETE"):
@@ -160,9 +181,15 @@ def _parsed(piece: Piece) -> list[Parsed]:
         if is_sure and not has_placeholder and first not in ("COPY", "EXPORT", "RENAME", "UNLOAD"):
             raise
         return [parsed._replace(unfollowed="a placeholder has no value" if has_placeholder else "it does not parse")]
-    kept = set(map(id, read))
-    lost = source.words_of([token for token in tokens if id(token) not in kept])
-    return [parsed._replace(role="data", tree=tree, lost=lost)]
+    return [parsed._replace(role="data", tree=tree, lost=_lost(tokens, read, source))]
+
+
+def _lost(tokens: list[Token], read: list[Token], source: Lexed) -> str:
+    if _MISREAD.search(text := source.with_comments(tokens)):
+        return " ".join(text.split())
+    kept = set(map(id, read)) if read is not tokens else None
+    unread = source.words_of([token for token in tokens if id(token) not in kept]) if kept else ""
+    return " ".join([unread, *hints_that_count(text)]).strip()
 
 
 def _tree(tokens: list[Token], source: Lexed) -> tuple[exp.Expr, list[Token]]:
@@ -196,7 +223,7 @@ def _as_it_stands(tokens: list[Token], source: Lexed) -> exp.Expr:
 @cache
 def _parser(dialect: str) -> type[Parser]:
     """SQLGlot tries some forms twice at each level of nesting, so a short text can keep it busy for hours."""
-    own = engine(dialect).parser_class
+    own, notes = engine(dialect).parser_class, spelling.notes_for(dialect)
 
     def watched(name: str) -> Callable[..., object]:
         step = getattr(own, name)
@@ -208,7 +235,7 @@ def _parser(dialect: str) -> type[Parser]:
         return parse
 
     def noted(name: str) -> Callable[..., object]:
-        step, note = getattr(own, name), _NOTED[name]
+        step, note = getattr(own, name), notes[name]
 
         def parse(parser: Parser, *arguments: object, **options: object) -> object:
             start = parser._index
@@ -218,7 +245,7 @@ def _parser(dialect: str) -> type[Parser]:
 
         return parse
 
-    return type("Parser", (own,), {name: watched(name) for name in _NESTING} | {name: noted(name) for name in _NOTED})
+    return type("Parser", (own,), {name: watched(name) for name in _NESTING} | {name: noted(name) for name in notes})
 
 
 def _is_no_statement(tree: exp.Expr, text: str) -> bool:

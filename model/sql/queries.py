@@ -19,7 +19,7 @@ from model.sql.pivots import pivot_statement
 from model.sql.rewriting import HIVE_FAMILY
 from model.sql.scope import AliasRank, Field, FromItem, Rest, Row, Rows, Scope, Slot, by_place, one_row, stacked
 from model.sql.syntax import entries, given, left_over, members_of, table_in
-from model.sql.tables import Tables
+from model.sql.tables import NotFollowedError, Tables
 
 # A few lines of nested `*` or recursion can ask for any amount of work.
 MOST_QUERIES = 20_000
@@ -93,20 +93,27 @@ class Queries:
         scope.ctes = ctes = dict(scope.ctes)
         may_recur = clause.args.get("recursive") or self.dialect in _RECURSIVE_UNASKED
         for cte in clause.expressions:
+            if isinstance(cte.this, exp.DML) and node.parent:
+                raise NotFollowedError("it changes rows within a query")
             rows = (self._recursive(cte, scope) if may_recur else None) or self.read(cte.this, scope)
             rows = rows.renamed(cte.alias_column_names)
             inside = scope.inner(FromItem((), rows.row))
             others = self.expressions.others(cte, inside, "this", "alias", "materialized")
             others += self.expressions.others(clause, inside, "expressions", "recursive")
-            ctes[cte.alias.lower()] = rows.behind("WITH", *others) if others else rows
+            rows = rows.behind("WITH", *others) if others else rows
+            kept = cte.args.get("materialized")
+            ctes[self._name_of(cte)] = rows if kept is None else rows.afresh(f"materialized {kept}")
             self.notes.ctes.append(rows.plan)
         return scope
 
+    def _name_of(self, cte: exp.CTE) -> str:
+        return self.expressions.key(cte.args["alias"].this)
+
     def _recursive(self, cte: exp.CTE, scope: Scope) -> Rows | None:
-        name, body = cte.alias.lower(), cte.this.unnest()
+        name, body = self._name_of(cte), cte.this.unnest()
         first = body
         while isinstance(first, exp.SetOperation) and any(
-            table.name.lower() == name and not table.db for table in first.find_all(exp.Table)
+            table.name.lower() == name.lower() and not table.db for table in first.find_all(exp.Table)
         ):
             first = first.this
         if first is body:
@@ -178,6 +185,8 @@ class Queries:
         else:
             rows = Rows(rows.plan, listed)
         rows = self._sorted(node, rows.where(later[test] for test in qualify), [later[key] for key in order])
+        if order and self.notes.has_counter:
+            rows = rows.behind("numbered in this order")
         if distinct := node.args.get("distinct"):
             keys = tuple(later[key] for key in on)
             below = rows.behind("DISTINCT ON", marker("keys", *keys)) if keys else rows

@@ -52,8 +52,6 @@ def with_options(insert: exp.Expr, rows: Rows, table: Rows, queries: Queries, ou
     expressions, conflict = queries.expressions, insert.args.get("conflict")
     others = expressions.others(insert, scope, *_OF_ANY_WRITE, *_OF_AN_INSERT)
     others += expressions.others(target, scope, "this", "db", "catalog", "alias", "partition", "hints")
-    # Oracle has hints that skip rows.
-    others += tuple(Literal(hint.sql()) for hint in given(insert, "hint") if "DUPKEY" in hint.sql().upper())
     if not (others or conflict or dynamic_partition(insert)):
         return rows
     others += expressions.others(conflict, scope, "expressions", "where") if conflict else ()

@@ -98,7 +98,11 @@ class Row(Struct, frozen=True, dict=True):
 
     def known(self, name: str) -> list[Field]:
         alike = self._by_name.get(name.lower(), [])
-        return alike if len(alike) < 2 else [column for column in alike if column.name == name] or alike
+        return (
+            alike
+            if len(alike) < 2
+            else [column for column in alike if (column.spelled or column.name) == name] or alike
+        )
 
     def possible(self, name: str) -> list[Field]:
         return [Field(name, _column_in(rest.value, name)) for rest in self.rests if name.lower() not in rest.without]
@@ -160,9 +164,10 @@ class Rows(NamedTuple):
         projected = algebra.Project(self.plan, columns, extends)
         return Rows(projected, Row(tuple([slot.holding(names[slot.value]) for slot in given])))
 
-    def afresh(self) -> "Rows":
+    def afresh(self, kept: str = "") -> "Rows":
         """The same columns, with attributes of their own."""
-        return self.selecting(self.row.slots)
+        rows = self.selecting(self.row.slots)
+        return Rows(replace(rows.plan, kept=kept), rows.row) if kept else rows
 
     def behind(self, name: str, *arguments: Expression, written: object = None, keeps_rows: bool = False) -> "Rows":
         """After something that is not understood has chosen among them, by these arguments."""
@@ -259,7 +264,7 @@ class Scope(Struct):
     def table(self, qualifier: Sequence[str]) -> Row | None:
         for scope in self._outwards():
             if matches := [table for table in scope.tables if table.answers_to(qualifier)]:
-                return next((each for each in matches if len(each.name) == len(qualifier)), matches[0]).row
+                return max(matches, key=lambda it: (len(it.name) == len(qualifier), it.name[-1] == qualifier[-1])).row
         hidden = (FromItem(table.hidden_name, table.row) for table in self.tables)
         return next((t.row for t in hidden if t.answers_to(qualifier) and not self.knows(qualifier[0])), None)
 

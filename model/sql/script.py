@@ -30,8 +30,8 @@ class Script:
 
     def run(self, parsed: Parsed, target: Table | None = None) -> list[Effect]:
         """`target` is the table of a bare SELECT."""
-        if parsed.role not in ("data", "transaction", "access"):
-            self.tables.after(parsed.words)
+        if parsed.role not in ("data", "access", "index"):
+            self.tables.after(parsed.words, is_commit=parsed.role == "transaction")
         if parsed.role not in ("data", "unfollowed"):
             return [Effect(parsed)]
         reader, held = Reader(parsed, self.tables, self.tracer), dict(self.tables.temporary)
@@ -118,3 +118,4 @@ def _note_returned(returning: exp.Expr, write: exp.Expr, reader: Reader) -> None
     reader.notes.ctes.append(rows.plan)
     if returning.args.get("into"):
         reader.notes.unfollowed["the rows that it returns are not traced"] = None
+        reader.parsed = reader.parsed._replace(lost=reader.parsed.words)

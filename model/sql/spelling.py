@@ -5,16 +5,22 @@ It also ranks operators alike for all databases, so parentheses count unless all
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from model.sql.lexing import STRINGS, Lexed, closing
-from model.sql.syntax import AROUND_A_CALL
+from model.sql.lexing import STRINGS, Lexed
+from model.sql.syntax import AROUND_A_CALL, given
 
 _FUNCTIONS = frozenset(
     {"ceiling", "char_length", "character_length", "iff", "ifnull", "iif", "lcase", "now", "pow", "substr", "ucase"}
+)
+_CASTS_TIMES = frozenset({"", "bigquery", "databricks", "duckdb", "hive", "postgres", "redshift", "snowflake", "spark"})
+# Elsewhere it depends on the version, or the dialect stands for several databases.
+_NULLS_HAVE_A_PLACE = frozenset(
+    {"athena", "bigquery", "clickhouse", "databricks", "duckdb", "oracle", "postgres", "presto", "redshift"}
+    | {"snowflake", "spark", "sqlite", "trino"}
 )
 _CASED_FUNCTIONS = frozenset({"bigquery", "clickhouse"})
 _UNITS = frozenset({"dd", "hh", "mi", "mm", "qq", "ss", "wk", "yy", "yyyy"})
@@ -37,7 +43,18 @@ _OPERATORS = (exp.Between, exp.Binary, exp.In, exp.Unary)
 _LOOSEST = (exp.And, exp.Dot, exp.Escape, exp.Kwarg, exp.Not, exp.Or, exp.Paren, exp.PropertyEQ)
 
 
-def note_call(call: exp.Expr, tokens: list[Token]) -> None:
+def notes_for(dialect: str) -> dict[str, Callable[[exp.Expr, list[Token]], None]]:
+    """By the step of SQLGlot's parser: what to note on its result, given the tokens that it took."""
+    notes = {"_parse_function_call": _note_call, "_parse_types": _note_type}
+    return {**notes} if dialect in _NULLS_HAVE_A_PLACE else {**notes, "_parse_ordered": _note_nulls}
+
+
+def _note_nulls(key: exp.Expr, tokens: list[Token]) -> None:
+    if len(tokens) > 2 and tokens[-2].text.upper() == "NULLS":
+        key.set("says_where_nulls_go", True)
+
+
+def _note_call(call: exp.Expr, tokens: list[Token]) -> None:
     """SQLGlot says where a call stands only if it has no syntax of its own."""
     while isinstance(call, AROUND_A_CALL):
         call = call.this
@@ -45,8 +62,23 @@ def note_call(call: exp.Expr, tokens: list[Token]) -> None:
         call.update_positions(tokens[0])
 
 
-def note_type(kind: exp.Expr, tokens: list[Token]) -> None:
+def _note_type(kind: exp.Expr, tokens: list[Token]) -> None:
     kind.meta["spelled"] = " ".join(token.text for token in tokens).upper()
+    kind.meta["start"] = tokens[0].start if tokens else None
+
+
+def is_typed_literal(cast: exp.Cast, dialect: str) -> bool:
+    """`DECIMAL '1.5'` takes its size from its text, where a cast has a default. A date has none."""
+    kind, text = cast.to.meta_get("start"), cast.this.meta_get("start")
+    is_a_cast = cast.is_type("date") or (cast.is_type(*exp.DataType.TEMPORAL_TYPES) and dialect in _CASTS_TIMES)
+    return kind is not None and text is not None and kind < text and not is_a_cast
+
+
+def is_suffix(alias: exp.Expr, source: Lexed) -> bool:
+    """SQLGlot takes the `f` of Oracle's `1.5f` for an alias."""
+    at = source.places.get(alias.meta_get("start"), 0) if alias.arg_key == "alias" else 0
+    before = source.tokens[at - 1]
+    return bool(at) and before.token_type == TokenType.NUMBER and before.end + 1 == source.tokens[at].start
 
 
 def of_call(call: exp.Func, source: Lexed) -> list[str]:
@@ -55,27 +87,37 @@ def of_call(call: exp.Func, source: Lexed) -> list[str]:
     name, is_unknown = source.tokens[at].text, type(call) is exp.Anonymous
     if source.words[at] and not (is_unknown and source.dialect in _CASED_FUNCTIONS):
         name = name.lower()
-    words = [] if name in _FUNCTIONS or name == call.sql_name().lower() else [name]
-    if not (arguments := list(_bare_arguments(source, at + 1))):
-        return words
+    # Given a text, Postgres's `substring` matches a pattern.
+    is_synonym = name in _FUNCTIONS and not (
+        name == "substr" and any(each.is_string for each in given(call, "start", "length"))
+    )
+    words = [] if is_synonym or name == call.sql_name().lower() else [name]
     nodes = list(call.walk())
     held = {(each.meta_get("start"), each.name) for each in nodes if isinstance(each, exp.Identifier | exp.Literal)}
+    calls = {each.meta_get("start") for each in nodes if isinstance(each, exp.Func)}
     units = {each.name.lower() for each in nodes if isinstance(each, exp.Var)}
-    for token in (each for each in arguments if (each.start, each.text) not in held):
-        word = token.text.lower()
-        if not (units and ({word, word.removesuffix("s")} & units or word in _UNITS)):
-            words.append(token.text if token.token_type in STRINGS else word)
+    for argument in _arguments(source, at + 1):
+        if any((token.start, token.text) in held or token.start in calls for token in argument):
+            continue
+        if argument[1:]:
+            words.append(source.words_of(argument))
+        elif (token := argument[0]).token_type in _VALUES:
+            word = token.text.lower()
+            if not (units and ({word, word.removesuffix("s")} & units or word in _UNITS)):
+                words.append(token.text if token.token_type in STRINGS else word)
     return words
 
 
-def _bare_arguments(source: Lexed, start: int) -> Iterator[Token]:
-    """Those that are one word, number or text, in the parentheses that open here."""
-    depth, words = 0, source.words
-    for at in range(start, closing(source.tokens, start) or start):
-        depth += (words[at] == "(") - (words[at] == ")")
-        is_alone = words[at - 1] in ("(", ",", "FORMAT") and words[at + 1] in (")", ",", "FROM")
-        if depth == 1 and is_alone and source.tokens[at].token_type in _VALUES:
-            yield source.tokens[at]
+def _arguments(source: Lexed, start: int) -> Iterator[list[Token]]:
+    """The tokens of each, in the parentheses that open here."""
+    depth, first = 0, start + 1
+    for at in range(start, len(source.words)) if source.words[start : start + 1] == ["("] else ():
+        depth += ((word := source.words[at]) == "(") - (word == ")")
+        if not depth or (depth == 1 and word in (",", "FORMAT", "FROM")):
+            yield from [source.tokens[first:at]] if first < at else ()
+            first = at + 1
+        if not depth:
+            return
 
 
 def of_type(kind: exp.DataType, dialect: str) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from model.datasets.names import Name
-from model.sql.alterations import constraints_of, writes_by_itself
 from model.sql.commands import HARMLESS_PROPERTY
+from model.sql.constraints import constraints_of, is_harmless
 from model.sql.lexing import has_placeholder
 from model.sql.syntax import columns_after, entries, left_over, members_of, properties
 from model.sql.tables import at_location
@@ -32,9 +32,9 @@ def storage_of(create: exp.Expr, dialect: str) -> Iterator[str]:
     yield from [UNLESS_THERE] if create.args.get("exists") else ()
     listed = columns_after(create.this)
     for column in listed:
-        if isinstance(column, exp.ColumnDef) and (constraints := constraints_of(column)):
+        if isinstance(column, exp.ColumnDef) and (constraints := constraints_of(column, dialect)):
             yield f"{column.name.lower()} {constraints}"
-    others = [entry for entry in listed if not isinstance(entry, exp.ColumnDef) and writes_by_itself(entry)]
+    others = [entry for entry in listed if not (isinstance(entry, _COLUMNS) or is_harmless(entry, dialect))]
     for each in (*entries(create, "properties"), *others):
         if not (isinstance(each, _HARMLESS) or (type(each) is exp.Property and HARMLESS_PROPERTY.fullmatch(each.name))):
             yield each.sql(dialect, comments=False) or each.sql(comments=False) or repr(each)

@@ -20,7 +20,9 @@ from model.sql.statement import FindTable
 _FORMATS = frozenset({"avro", "binaryfile", "csv", "delta", "iceberg", "json", "orc", "parquet", "text"})
 # In these, a plain USE chooses the first of a name's three parts.
 _USES_CATALOG = frozenset({"fabric", "snowflake", "tsql"})
+_HAS_TEMP_SCHEMA = frozenset({"", "duckdb", "sqlite"})
 _PLAINLY_TEMPORARY = frozenset({"TABLE", "VIEW", "TEMPORARY", "VOLATILE", "ON COMMIT DROP"})
+_STANDS_FOR_OTHERS = ("INHERITS", "LOCATION", "OPTIONS", "VIEW")
 NO_ROWS = Filter(OneRow(), FALSE)
 
 
@@ -39,6 +41,7 @@ class Tables:
         self._catalog: tuple[str, ...] = ()
         self._database: tuple[str, ...] = ()
         self._storage: dict[str, Sequence[str]] = {}
+        self._qualifiers: dict[str, Sequence[str]] = {}
         # Temporary views and tables end with the session, so lineage passes through them.
         self.temporary: dict[str, Rows] = {}
         self.unread: set[str] = set()
@@ -99,18 +102,31 @@ class Tables:
     def temporary_name(self, node: exp.Expr) -> str | None:
         """The key of a table in `temporary`, if it is there."""
         *qualifiers, name = (part.lower() for part in parts_of(node))
-        is_local = qualifiers in ([], ["global_temp"], ["pg_temp"], ["_session"], ["temp"])
-        return local_name(node) if is_local and name and local_name(node) in self.temporary else None
+        if not name or (key := local_name(node)) not in self.temporary:
+            return None
+        is_its_own = all(a == b for a, b in zip(qualifiers[::-1], self._qualifiers[key][::-1], strict=False))
+        return (
+            key if not qualifiers or self._is_of_session(qualifiers) or (self._qualifiers[key] and is_its_own) else None
+        )
 
-    def hold(self, name: str, rows: Rows, storage: Sequence[str]) -> None:
+    def _is_of_session(self, qualifiers: Sequence[str]) -> bool:
+        schemas = ("global_temp", "pg_temp", "_session", *["temp"] * (self._dialect in _HAS_TEMP_SCHEMA))
+        return len(qualifiers) == 1 and qualifiers[0] in schemas
+
+    def hold(self, table: exp.Expr, rows: Rows, storage: Sequence[str]) -> None:
         """`storage` is what the definition of a temporary table or view says besides its query."""
-        self._storage[name] = storage
+        name, qualifiers = local_name(table), [part.lower() for part in parts_of(table)[:-1]]
+        self._storage[name], self._qualifiers[name] = storage, qualifiers
+        storage = storage if self._is_of_session(qualifiers) else [*storage, *qualifiers]
         self.unread.add(name)
         others = [each for each in storage if each not in _PLAINLY_TEMPORARY]
-        self.temporary[name] = rows.behind(", ".join(others)) if others else rows
+        rows = rows.behind(", ".join(others)) if others else rows
+        self.temporary[name] = rows.afresh("view" if "VIEW" in storage else "table")
 
     def change_temporary(self, name: str, rows: Rows, kind: str, *, is_replaced: bool) -> None:
         """For lineage, it holds all that was ever put in. Its types and defaults may change what that is."""
+        if any(each.startswith(_STANDS_FOR_OTHERS) for each in self._storage[name]):
+            raise NotFollowedError("it writes through a temporary view or table into what that stands for")
         held = self.temporary[name]
         kept = Rows(NO_ROWS, Row(tuple(Field(c.name, NULL) for c in held.row.fields))) if is_replaced else held
         both = stacked("union", [kept, rows], by_name=True, all=True)
@@ -119,10 +135,11 @@ class Tables:
             manner, marker("", *both.row.values) if kind != "insert" else NULL, written=kind.upper()
         )
 
-    def after(self, statement: str) -> None:
-        """A setting or a call may bear on a temporary table, or come too late to."""
+    def after(self, statement: str, *, is_commit: bool) -> None:
+        """A setting or a call may bear on a temporary table, or come too late to. So may a COMMIT, if it says so."""
         for name, rows in self.temporary.items() if statement else ():
-            self.temporary[name] = rows.behind(statement)
+            if not is_commit or any("ON COMMIT" in each for each in self._storage[name]):
+                self.temporary[name] = rows.behind(statement)
 
     def after_write(self, table: Name, tracer: Tracer) -> None:
         """A temporary view shows what its tables hold when it is read."""

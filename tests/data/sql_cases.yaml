@@ -479,6 +479,24 @@ temporary views are seen through:
     create t (h) <- x
     h <- x.a TRANSFORMATION!
     * <- x.b FILTER
+a temporary table in a schema:
+  dialect: snowflake
+  sql: CREATE TEMP TABLE db.s.v AS SELECT a FROM x; CREATE TABLE t AS SELECT a FROM s.v
+  facts: |
+    create t (a) <- x
+    a <- x.a IDENTITY
+a schema called temp:
+  dialect: postgres
+  sql: CREATE TEMP TABLE v AS SELECT 1 AS a; CREATE TABLE t AS SELECT a FROM temp.v
+  facts: |
+    create t (a) <- temp.v
+    a <- temp.v.a IDENTITY
+a CTE whose quoted name is not that of a table:
+  dialect: postgres
+  sql: CREATE TABLE t AS WITH "X" AS (SELECT b AS a FROM y) SELECT a FROM x
+  facts: |
+    create t (a) <- x
+    a <- x.a IDENTITY
 temporary tables gather what is inserted:
   dialect: tsql
   sql: "SELECT a INTO #x FROM x; INSERT INTO #x SELECT b FROM y; SELECT * INTO t FROM #x"

@@ -278,6 +278,20 @@ the keys of an upsert:
     ALTER TABLE t ADD UNIQUE (x): rows
     CREATE UNIQUE INDEX one ON t USING btree (abs(x)) WHERE x > 0: rows
     ALTER TABLE t DROP CONSTRAINT t_pkey: rows
+    DROP INDEX t_id: rows
+
+a column that numbers the rows:
+  recorded: INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day
+  columns: [id, x, status]
+  same:
+    - INSERT INTO t (x) SELECT /*+ IndexScan(o by_day) */ o.customer_id FROM orders o ORDER BY o.day ASC
+    - DROP INDEX by_x; INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day; CREATE INDEX by_x ON t (x)
+    - >-
+      CREATE INDEX ON t ((status ->> 'a')); ALTER INDEX by_x RENAME TO old; ALTER TABLE t ADD FOREIGN KEY (x) REFERENCES customers;
+      INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day
+  differs:
+    INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day DESC: id expression
+    INSERT INTO t (x) SELECT customer_id FROM orders: id expression
 
 a model without rows:
   recorded: SELECT id, status::text AS x FROM orders WHERE false

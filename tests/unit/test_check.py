@@ -90,6 +90,7 @@ def test_a_difference_quotes_the_smallest_sql_that_changed():
         ("CREATE TABLE t AS SELECT id FROM {{ ref('orders') }}", "unread", "placeholder"),
         ("REVOKE SELECT ON t FROM bi", "uncompared", "lock a reader out"),
         ("DENY SELECT ON t TO bi", "uncompared", "lock a reader out"),
+        ("DROP INDEX by_id", "uncompared", "name the index's table"),
         ("DROP ROLE IF EXISTS bi", "uncompared", "lock a reader out"),
         ("ALTER USER bi NOLOGIN", "uncompared", "lock a reader out"),
         ("CREATE OR REPLACE ROLE bi", "uncompared", "lock a reader out"),
