@@ -13,7 +13,7 @@ from model.plan import algebra as plan
 from model.plan.algebra import CONDITIONAL, NULL, PICK, WINDOW, Call, Expression, Literal, Trait, Unknown, passing
 from model.sql import functions, spelling
 from model.sql.functions import steps_of
-from model.sql.lexing import UNFILLED, engine, word_of
+from model.sql.lexing import UNFILLED, engine
 from model.sql.parsing import Parsed
 from model.sql.scope import Field, Rest, Row, Rows, Scope, Slot
 from model.sql.syntax import AROUND_A_CALL, entries, given, left_over
@@ -30,6 +30,7 @@ _NO_COLUMNS = frozenset(
 )
 # In these, `a.b` is never the member `b` of a column `a`.
 _NO_DOTTED_MEMBERS = frozenset({"fabric", "mysql", "oracle", "postgres", "snowflake", "sqlite", "teradata", "tsql"})
+_QUOTES_UNITS = frozenset({"athena", "duckdb", "oracle", "postgres", "presto", "trino"})
 _RESERVES_USER = frozenset({"oracle", "postgres", "redshift", "tsql"})
 _ROWS_ARE_VALUES = frozenset({"bigquery", "duckdb", "postgres"})
 _PLUS_JOINS_TEXTS = frozenset({"", "fabric", "redshift", "tsql"})
@@ -95,8 +96,7 @@ class Expressions:
         self.parsed, self.dialect, self.notes = parsed, parsed.source.dialect, Notes()
         self._read_query, grammar = read_query, engine(self.dialect)
         self._fold = _FOLDS.get(grammar.normalization_strategy.name, str)
-        is_cased = self.dialect in QUOTES_KEEP_CASE
-        self._quoted = {token.text for token in parsed.tokens if not word_of(token)} if is_cased else ()
+        self._quoted = parsed.source.quoted if self.dialect in QUOTES_KEEP_CASE else ()
         self._generator = grammar.generator(comments=False)
 
     def written(self, node: exp.Expr) -> Written:
@@ -112,7 +112,7 @@ class Expressions:
 
     def _as_meant(self, name: exp.Expr) -> str:
         """As it is written, unless that could be taken for another name of the statement."""
-        return self.spelled(name) if self._fold(name.name) != name.name in self._quoted else name.name
+        return self.spelled(name) if (written := name.name) in self._quoted else written
 
     def odd_case(self, name: exp.Expr) -> str:
         """A name that, as `"Trips"` in Postgres, is another one than the same letters without quotes."""
@@ -296,16 +296,18 @@ class Expressions:
     def _whole(self, node: exp.Expr, scope: Scope, but: Sequence[str] = ()) -> Call:
         """Whatever arguments SQLGlot gives a node, now or in a later version, count."""
         called = self.parsed.source.name_at(node.meta_get("start")) if isinstance(node, exp.Func) else ""
-        words = [
-            type(node).__name__,
-            *(spelling.of_call(node, self.parsed.source) if isinstance(node, exp.Func) else ()),
-        ]
-        arguments, steps = [], []
+        spelled, names = spelling.of_call(node, self.parsed.source) if isinstance(node, exp.Func) else ([], [])
+        words = [type(node).__name__, *spelled]
+        # SQLGlot takes the column in `date_trunc(period, at)` for a unit.
+        is_open = self.dialect in _QUOTES_UNITS
+        columns = (name for name in names if scope.knows(name) or (is_open and scope.may_have(name)))
+        arguments: list[Expression] = [self._column(exp.column(name), scope).value for name in columns]
+        steps: list[tuple[plan.Step, ...]] = [(plan.TRANSFORMATION,)] * len(arguments)
         for role in sorted(left_over(node, *but)):
             for part in ensure_list(node.args[role]):
                 if isinstance(part, exp.Expr):
                     words.append(f"{role} query" if isinstance(part, exp.Query) else role)
-                    arguments.append(self.value(part, scope))
+                    arguments.append(self.value(self._listed(part, scope) if role == "field" else part, scope))
                     steps.append(steps_of(node, role))
                 else:
                     words.append(f"{role}={str(part).lower() if isinstance(node, _CASELESS) else part}")
@@ -314,6 +316,12 @@ class Expressions:
         traits = functions.traits_of(node, name, self.dialect)
         self.notes.has_counter |= traits == functions.COUNTER
         return Call(ascii(words), tuple(arguments), tuple(steps), traits)
+
+    def _listed(self, node: exp.Expr, scope: Scope) -> exp.Expr:
+        """In ClickHouse and SQLite, `IN paid` may name a table or a CTE."""
+        is_table = self.dialect in ("clickhouse", "sqlite") and isinstance(node, exp.Column)
+        is_table = is_table and not (scope.knows(node.name) or scope.table([node.text("table")]))
+        return exp.Table(this=node.this.copy(), db=node.args.get("table")) if is_table else node
 
     def _window(self, node: exp.Window, scope: Scope) -> Call:
         """With the parts of the named windows that it builds on."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
+from model.datasets.table_names import seemingly_read
 from model.errors import TooLargeError
 from model.plan import algebra as plan
 from model.plan.algebra import PICK, TRANSFORMATION, Call, Expression, Literal, Trait, Unknown, bottom_up, operands
@@ -161,20 +162,31 @@ class Joins:
         arguments = function.expressions if isinstance(function, exp.Unnest) else [function]
         if type(function) is exp.Explode and len(names) == 1:
             arguments = [function.this]
+        arguments = [each.this or each for each in given(node, "rows_from")] or arguments
         values = [_once(self.expressions.value(argument, scope)) for argument in arguments]
-        has_columns = any(not isinstance(each, Call | Literal) for each in bottom_up(values, operands))
-        if isinstance(function, exp.Anonymous | exp.Var | exp.Dot) and not has_columns:
+        if isinstance(function, exp.Anonymous | exp.Var | exp.Dot) and not _is_made_of_columns(function, values):
             self.expressions.notes.unfollowed[f"what {function.name[:60]} reads is not known"] = None
-            values = [Unknown("rows", (Literal(function.sql()),))]
+            values = [Unknown("rows", (Literal(function.sql()), *values, *self._named_in(function, scope)))]
         # As with `json_to_record`, a list with types says which members are read, and as what.
         declared = [Literal(column.sql().lower()) for column in alias.find_all(exp.ColumnDef)] if alias else []
-        others = self.expressions.others(node, scope, *_OF_ANY_ITEM, "this", "expressions", "view")
+        others = self.expressions.others(node, scope, *_OF_ANY_ITEM, "this", "expressions", "view", "rows_from")
         others += self.expressions.others(function, scope, "this") if arguments[0] is function.this else ()
         head = f"{type(function).__name__} of {len(names)}"
         rows = Call(
             head, (*values, *map(_once, others), *declared), traits=Trait.SET, written=self.expressions.written(node)
         )
         return one_row().selecting(self._columns_of(node, function, values, rows), {plan.Attribute(""): rows})
+
+    def _named_in(self, function: exp.Expr, scope: Scope) -> Iterator[Expression]:
+        """The CTEs and known tables that a table function's arguments name, in texts too."""
+        texts = [each.name for each in function.find_all(exp.Literal) if each.is_string]
+        names = [tuple(part.name for part in column.parts) for column in function.find_all(exp.Column)]
+        names += (parts for text in texts for parts in sorted(seemingly_read(text if " " in text else f"from {text}")))
+        for parts in (parts for parts in dict.fromkeys(names) if all(parts) and len(parts) < 4):
+            table = exp.Table(**dict(zip(("this", "db", "catalog"), map(exp.to_identifier, parts[::-1]), strict=False)))
+            is_local = parts[0].lower() in map(str.lower, scope.ctes) or self.tables.temporary_name(table)
+            if not scope.knows(parts[-1]) and (is_local or self.tables.named(parts).columns):
+                yield plan.Subquery(self.read(table, scope.inner()).query)
 
     def _columns_of(
         self, node: exp.Expr, function: exp.Expr, values: Sequence[Expression], rows: Call
@@ -197,6 +209,15 @@ class Joins:
             yield Rest(made("*", *values))
         if isinstance(ordinal, exp.Identifier):
             yield Field(ordinal.name, made("position", *values))
+
+
+def _is_made_of_columns(function: exp.Expr, values: Sequence[Expression]) -> bool:
+    """Otherwise it may read any table."""
+    leaves = [each for each in bottom_up(values, operands) if not isinstance(each, Call | Literal)]
+    has_query = any(seemingly_read(each.name) for each in function.find_all(exp.Literal) if each.is_string)
+    return (
+        bool(leaves) and not has_query and not any(isinstance(each, Unknown) and not each.arguments for each in leaves)
+    )
 
 
 def is_from_item(node: exp.Expr) -> bool:

@@ -71,6 +71,7 @@ class Lexed:
         if self.batch_ends:
             self.tokens = list(self._with_repeats(self.tokens))
         self.words = [word_of(token) for token in self.tokens]
+        self.vocabulary = set(self.words)
 
     def text_of(self, tokens: list[Token]) -> str:
         return self.text[tokens[0].start : tokens[-1].end + 1]
@@ -92,6 +93,10 @@ class Lexed:
     @cached_property
     def places(self) -> dict[int, int]:
         return {token.start: at for at, token in enumerate(self.tokens)}
+
+    @cached_property
+    def quoted(self) -> set[str]:
+        return {token.text for token in self.tokens if token.token_type == TokenType.IDENTIFIER}
 
     def name_at(self, offset: int | None) -> str:
         return self.words[self.places[offset]].lower() if offset in self.places and offset is not None else ""

@@ -61,10 +61,18 @@ _READS_A_RESULT = re.compile(r"\bresult_scan\b|@@rowcount\b", re.IGNORECASE)
 # In these, the name of a procedure or the value of a setting keeps its case without quotes.
 _CASED_COMMANDS = HIVE_FAMILY | {"bigquery", "clickhouse"}
 _CLIENT_MARKS = tuple("!.:@\\")
+# But for one that is only explained, or is on the catalog or a trigger's own rows.
+_HOLDS_A_QUERY = re.compile(
+    r"(?!DENY|DESC|EXPLAIN|GRANT|REVOKE)(?>.*?\bSELECT\b).*\b(?:FROM|JOIN) "
+    r"(?!ALL_|DBA_|PG_|USER_TAB|(?:DELETED|INFORMATION_SCHEMA|INSERTED|SYS|SYSOBJECTS)\b)"
+)
 _QUOTED_LENGTH = 80
 # The steps of SQLGlot's parser by which one thing comes to be inside another.
 _NESTING = ("_parse_case", "_parse_csv", "_parse_join")
-_READING_WORDS = frozenset({"CASE", "DECLARE", "ELSEIF", "ELSIF", "FOR", "IF", "LET", "OPEN", "SELECT", "SET", "WHILE"})
+_READING_WORDS = frozenset(
+    {"ASSERT", "CASE", "DECLARE", "ELSEIF", "ELSIF", "EXIT", "FOR", "IF", "LET", "OPEN", "PRINT", "RAISE", "RETURN"}
+    | {"SELECT", "SET", "WHEN", "WHILE"}
+)
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|\b[^\W\d]\w*+)"""
 _NAME = re.compile(
     r"(?:\b(table|from|join|delete\s+from|(?:insert|merge|copy)\s+into|truncate)\s+(?:table\s+|if\s+exists\s+|only\s+)*)?"
@@ -160,7 +168,7 @@ def _parsed(piece: Piece) -> list[Parsed]:
     if parsed.text.startswith(_CLIENT_MARKS):  # To a shell, `--` begins an option.
         parsed = parsed._replace(text=source.with_comments(tokens).strip())
     if unfollowed or is_control:
-        return [parsed._replace(role="control") if is_control else parsed]
+        return [_without_plan(parsed, "control") if is_control else parsed]
     if (first := word_of(tokens[0])) not in ("SELECT", "WITH", "MERGE", "DELETE"):
         plain = source.without_comments(tokens)
         is_hives = source.dialect == "athena" and _DEFINES_A_TABLE.match(plain)
@@ -171,7 +179,7 @@ def _parsed(piece: Piece) -> list[Parsed]:
                 for each in others
             ]
         if (role := role_of([word_of(token) for token in tokens], plain)) != "data":
-            return [parsed._replace(role=role)]
+            return [_without_plan(parsed, role)]
     try:
         tree, read = _tree(tokens, source)
     except InvalidError:
@@ -184,6 +192,13 @@ def _parsed(piece: Piece) -> list[Parsed]:
     return [parsed._replace(role="data", tree=tree, lost=_lost(tokens, read, source))]
 
 
+def _without_plan(parsed: Parsed, role: Role) -> Parsed:
+    """Whatever else it is, as an ASSERT or a PRINT, a query within it needs its tables."""
+    if role != "unfollowed" and _HOLDS_A_QUERY.match(" ".join(map(word_of, parsed.tokens))):
+        return parsed._replace(unfollowed="what it reads is not traced")
+    return parsed._replace(role=role)
+
+
 def _lost(tokens: list[Token], read: list[Token], source: Lexed) -> str:
     if _MISREAD.search(text := source.with_comments(tokens)):
         return " ".join(text.split())
@@ -194,7 +209,7 @@ def _lost(tokens: list[Token], read: list[Token], source: Lexed) -> str:
 
 def _tree(tokens: list[Token], source: Lexed) -> tuple[exp.Expr, list[Token]]:
     """With the tokens that it was read from."""
-    tokens = rephrased(tokens, source.dialect)
+    tokens = rephrased(tokens, source)
     try:
         tree = _as_it_stands(tokens, source)
     except InvalidError:

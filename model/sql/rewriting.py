@@ -1,13 +1,13 @@
 """Puts what SQLGlot cannot read, or reads oddly, into a form that means the same for lineage."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import pairwise
 
 from sqlglot import Tokenizer, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from model.errors import TooLargeError
-from model.sql.lexing import closing, in_place_of, word_of
+from model.sql.lexing import STRINGS, Lexed, closing, in_place_of, word_of
 
 HIVE_FAMILY = frozenset({"databricks", "hive", "spark", "spark2"})
 _DISPLAY_PHRASES = frozenset({"CASESPECIFIC", "FORMAT", "NAMED", "TITLE", "UPPERCASE"})
@@ -25,6 +25,7 @@ _MOST_INLINED = 10_000
 
 # What to read in place of a phrase, and where the tokens go on after it.
 _Rewritten = tuple[list[Token], int]
+_Phrase = Callable[[list[Token], list[str], int], _Rewritten | None]
 
 
 def _hive_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
@@ -80,27 +81,44 @@ def _clickhouse_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewri
     return None
 
 
-# With words of which each of its phrases has one, so that most statements are not gone through.
-_PHRASES = {
-    **dict.fromkeys(HIVE_FAMILY, (_hive_phrase, frozenset({"EXISTS", "USING"}))),
-    **dict.fromkeys(("fabric", "tsql"), (_tsql_phrase, frozenset({"(", "="}))),
-    "clickhouse": (_clickhouse_phrase, frozenset({"LIMIT"})),
-    "postgres": (_postgres_phrase, frozenset({"COMMIT"})),
-    "teradata": (_teradata_phrase, frozenset({"("})),
-}
+def _arrow(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
+    """SQLGlot takes every argument `payload -> 'a'` for a lambda, but not with a sign before it."""
+    match words[at : at + 5]:
+        case ["(" | ",", _, "->", *_] | ["(" | ",", "(", _, ")", "->"]:
+            return [tokens[at], *_spelled(tokens[at], "+")], at + 1
+    return None
 
 
-def rephrased(tokens: list[Token], dialect: str) -> list[Token]:
-    if dialect not in _PHRASES:
-        return tokens
-    phrase, signs = _PHRASES[dialect]
-    if signs.isdisjoint([token.text.upper() for token in tokens]):
-        return tokens
-    words, at, rewritten = [word_of(token) for token in tokens], 0, []
-    while at < len(tokens):
-        found, at = phrase(tokens, words, at) or ([tokens[at]], at + 1)
-        rewritten += found
-    return rewritten
+def _arrow_or_lambda(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
+    """Where there are both, a lambda uses its parameter, or gives a constant other than a text."""
+    if words[at + 2 : at + 3] != ["->"] or not (arrow := _arrow(tokens, words, at)):
+        return None
+    body = tokens[at + 3 : _next_of(words, at + 3, {","})]
+    is_used = tokens[at + 1].text.lower() in (token.text.lower() for token in body if token.token_type not in STRINGS)
+    return None if is_used or (words[at] == "," and body and word_of(body[0])) else arrow
+
+
+# For these dialects. With words of which each of its phrases has one, so that most statements are not gone through.
+_PHRASES: tuple[tuple[Container[str], _Phrase, set[str]], ...] = (
+    (HIVE_FAMILY, _hive_phrase, {"EXISTS", "USING"}),
+    ({"fabric", "tsql"}, _tsql_phrase, {"(", "="}),
+    ({"clickhouse"}, _clickhouse_phrase, {"LIMIT"}),
+    ({"postgres"}, _postgres_phrase, {"COMMIT"}),
+    ({"teradata"}, _teradata_phrase, {"("}),
+    ({"materialize", "mysql", "postgres", "redshift", "singlestore", "sqlite"}, _arrow, {"->"}),
+    ({"", "doris", "duckdb", "risingwave", "starrocks"}, _arrow_or_lambda, {"->"}),
+)
+
+
+def rephrased(tokens: list[Token], source: Lexed) -> list[Token]:
+    for dialects, phrase, signs in _PHRASES:
+        if source.dialect in dialects and not signs.isdisjoint(source.vocabulary):
+            words, at, rewritten = [word_of(token) for token in tokens], 0, []
+            while at < len(tokens):
+                found, at = phrase(tokens, words, at) or ([tokens[at]], at + 1)
+                rewritten += found
+            tokens = rewritten
+    return tokens
 
 
 def _spelled(place: Token, *words: str) -> list[Token]:

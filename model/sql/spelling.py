@@ -24,6 +24,7 @@ _NULLS_HAVE_A_PLACE = frozenset(
 )
 _CASED_FUNCTIONS = frozenset({"bigquery", "clickhouse"})
 _UNITS = frozenset({"dd", "hh", "mi", "mm", "qq", "ss", "wk", "yy", "yyyy"})
+_UNIT = re.compile(r"\w*(?:year|quarter|month|week|day|hour|minute|second|epoch)\w*|[dhmnqswy]{1,4}|do[wy]|mi|wk")
 _TYPES = frozenset(
     {"BOOL", "BYTEA", "BYTES", "CHAR", "CHARACTER", "DEC", "FLOAT4", "FLOAT64", "FLOAT8", "INT16", "INT2"}
     | {"INT32", "INT4", "INT64", "INTEGER", "LOCAL", "LONG", "NUMERIC", "PRECISION", "ROW", "SHORT", "STRING", "TIME"}
@@ -36,7 +37,8 @@ _TYPES_IN = {
     **{dialect: {"REAL", "VARCHAR"} for dialect in ("", "databricks", "spark")},
 }
 _WORD = re.compile(r"\w+")
-_VALUES = STRINGS | {TokenType.NUMBER, TokenType.VAR}
+_NAMES = {TokenType.IDENTIFIER, TokenType.VAR}
+_VALUES = STRINGS | _NAMES | {TokenType.NUMBER}
 _ARITHMETIC = (exp.Add, exp.Div, exp.Mod, exp.Mul, exp.Neg, exp.Sub)
 _OPERATORS = (exp.Between, exp.Binary, exp.In, exp.Unary)
 # These are operators only to SQLGlot, or bind less tightly than any other in every database.
@@ -81,31 +83,34 @@ def is_suffix(alias: exp.Expr, source: Lexed) -> bool:
     return bool(at) and before.token_type == TokenType.NUMBER and before.end + 1 == source.tokens[at].start
 
 
-def of_call(call: exp.Func, source: Lexed) -> list[str]:
+def of_call(call: exp.Func, source: Lexed) -> tuple[list[str], list[str]]:
+    """The words of it that the tree lacks, and those among them that may name a column."""
     if (at := source.places.get(call.meta_get("start"))) is None:
-        return []
+        return [], []
     name, is_unknown = source.tokens[at].text, type(call) is exp.Anonymous
     if source.words[at] and not (is_unknown and source.dialect in _CASED_FUNCTIONS):
         name = name.lower()
-    # Given a text, Postgres's `substring` matches a pattern.
-    is_synonym = name in _FUNCTIONS and not (
-        name == "substr" and any(each.is_string for each in given(call, "start", "length"))
-    )
-    words = [] if is_synonym or name == call.sql_name().lower() else [name]
+    is_pattern = name == "substr" and any(each.is_string for each in given(call, "start", "length"))  # In Postgres.
+    words = [] if (name in _FUNCTIONS and not is_pattern) or name == call.sql_name().lower() else [name]
+    units, names = {each.name.lower() for each in call.find_all(exp.Var)}, []
+    for first, *others in _lost_arguments(call, at, source):
+        word = first.text.lower()
+        if others:
+            words.append(source.words_of([first, *others]))
+        elif first.token_type in _VALUES and not (units and ({word, word.removesuffix("s")} & units or word in _UNITS)):
+            words.append(first.text if first.token_type in STRINGS else word)
+        if not others and first.token_type in _NAMES and not _UNIT.fullmatch(word):
+            names.append(first.text)
+    return words, names
+
+
+def _lost_arguments(call: exp.Func, at: int, source: Lexed) -> Iterator[list[Token]]:
     nodes = list(call.walk())
     held = {(each.meta_get("start"), each.name) for each in nodes if isinstance(each, exp.Identifier | exp.Literal)}
     calls = {each.meta_get("start") for each in nodes if isinstance(each, exp.Func)}
-    units = {each.name.lower() for each in nodes if isinstance(each, exp.Var)}
     for argument in _arguments(source, at + 1):
-        if any((token.start, token.text) in held or token.start in calls for token in argument):
-            continue
-        if argument[1:]:
-            words.append(source.words_of(argument))
-        elif (token := argument[0]).token_type in _VALUES:
-            word = token.text.lower()
-            if not (units and ({word, word.removesuffix("s")} & units or word in _UNITS)):
-                words.append(token.text if token.token_type in STRINGS else word)
-    return words
+        if not any((token.start, token.text) in held or token.start in calls for token in argument):
+            yield argument
 
 
 def _arguments(source: Lexed, start: int) -> Iterator[list[Token]]:
