@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -73,13 +73,23 @@ class Write(NamedTuple):
         statements = {id(each.parsed): each for each in self.script}.values()
         roles = ("setting", "control", "transaction")
         is_settled = _is_settled([each.parsed for each in statements if each.parsed.role in roles])
-        found, side, meets_keys = [], "before", self.meets_keys
+        found, side, meets_keys, lent = [], "before", self.meets_keys, set(map(id, _lent(list(statements))))
         for each in statements:
             side = "after" if each.parsed is self.effect.parsed else side
             counts = {"setting": side == "before", "control": True, "transaction": not is_settled, "index": meets_keys}
-            if counts.get(each.parsed.role) or is_opaque(each):
+            if counts.get(each.parsed.role) or is_opaque(each) or id(each) in lent:
                 found.append((side, each.parsed))
         return found
+
+
+def _lent(script: Sequence[Effect]) -> Iterator[Effect]:
+    """What fills the script's own tables, where a later statement that is not followed may read those."""
+    unfollowed = (at for at, each in enumerate(script) if each.statement and each.statement.unfollowed)
+    last = max(
+        (at for at in unfollowed if script[at].parsed.may_write or "SELECT" in script[at].parsed.words), default=0
+    )
+    dropped = {each.statement.target for each in script[last:] if each.statement and each.statement.change == "drop"}
+    return (it for it in script[:last] if it.parsed.tree and (not it.statement or it.statement.target in dropped))
 
 
 def _is_settled(statements: Sequence[Parsed]) -> bool:

@@ -30,7 +30,6 @@ _NO_COLUMNS = frozenset(
 )
 # In these, `a.b` is never the member `b` of a column `a`.
 _NO_DOTTED_MEMBERS = frozenset({"fabric", "mysql", "oracle", "postgres", "snowflake", "sqlite", "teradata", "tsql"})
-_QUOTES_UNITS = frozenset({"athena", "duckdb", "oracle", "postgres", "presto", "trino"})
 _RESERVES_USER = frozenset({"oracle", "postgres", "redshift", "tsql"})
 _ROWS_ARE_VALUES = frozenset({"bigquery", "duckdb", "postgres"})
 _PLUS_JOINS_TEXTS = frozenset({"", "fabric", "redshift", "tsql"})
@@ -298,8 +297,7 @@ class Expressions:
         called = self.parsed.source.name_at(node.meta_get("start")) if isinstance(node, exp.Func) else ""
         spelled, names = spelling.of_call(node, self.parsed.source) if isinstance(node, exp.Func) else ([], [])
         words = [type(node).__name__, *spelled]
-        # SQLGlot takes the column in `date_trunc(period, at)` for a unit.
-        is_open = self.dialect in _QUOTES_UNITS
+        is_open = names and spelling.quotes_its_unit(node, self.parsed.source)
         columns = (name for name in names if scope.knows(name) or (is_open and scope.may_have(name)))
         arguments: list[Expression] = [self._column(exp.column(name), scope).value for name in columns]
         steps: list[tuple[plan.Step, ...]] = [(plan.TRANSFORMATION,)] * len(arguments)
@@ -307,7 +305,7 @@ class Expressions:
             for part in ensure_list(node.args[role]):
                 if isinstance(part, exp.Expr):
                     words.append(f"{role} query" if isinstance(part, exp.Query) else role)
-                    arguments.append(self.value(self._listed(part, scope) if role == "field" else part, scope))
+                    arguments.append(self.value(self._listed(part, scope) if isinstance(node, exp.In) else part, scope))
                     steps.append(steps_of(node, role))
                 else:
                     words.append(f"{role}={str(part).lower() if isinstance(node, _CASELESS) else part}")
@@ -319,8 +317,10 @@ class Expressions:
 
     def _listed(self, node: exp.Expr, scope: Scope) -> exp.Expr:
         """In ClickHouse and SQLite, `IN paid` may name a table or a CTE."""
-        is_table = self.dialect in ("clickhouse", "sqlite") and isinstance(node, exp.Column)
-        is_table = is_table and not (scope.knows(node.name) or scope.table([node.text("table")]))
+        if self.dialect not in ("clickhouse", "sqlite") or not isinstance(node, exp.Column) or node.arg_key == "this":
+            return node
+        may_be = node.arg_key == "field" or self.key(node.this) in scope.ctes
+        is_table = may_be and not (scope.knows(node.name) or scope.table([node.table]))
         return exp.Table(this=node.this.copy(), db=node.args.get("table")) if is_table else node
 
     def _window(self, node: exp.Window, scope: Scope) -> Call:

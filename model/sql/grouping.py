@@ -45,7 +45,8 @@ def grouped(
     places = {node: at for at, node in enumerate(nodes)}
     chosen = tuple(frozenset(map(places.__getitem__, each)) for each in sets) if sets != [()] else ()
     result = Rows(plan.Aggregate(below.plan, tuple(map(after, keys)), chosen, written=written))
-    is_whole = sets and not left_over(group, *plain, "rollup", "cube", "grouping_sets")
+    is_distinct = group.args.get("all") is False
+    is_whole = sets and not is_distinct and not left_over(group, *plain, "rollup", "cube", "grouping_sets")
     return result if is_whole else result.behind(str(written), marker("", *map(after, keys))), after
 
 

@@ -19,7 +19,7 @@ from model.sql.pivots import pivot_statement
 from model.sql.rewriting import HIVE_FAMILY
 from model.sql.scope import AliasRank, Field, FromItem, Rest, Row, Rows, Scope, Slot, by_place, one_row, stacked
 from model.sql.syntax import entries, given, left_over, members_of, table_in
-from model.sql.tables import NotFollowedError, Tables
+from model.sql.tables import NotFollowedError, Tables, is_named
 
 # A few lines of nested `*` or recursion can ask for any amount of work.
 MOST_QUERIES = 20_000
@@ -83,7 +83,9 @@ class Queries:
                 listed = self._select_list(returning.expressions, scope, rows)
                 return rows.behind(node.sql(comments=False)).selecting(listed)
         self.notes.unfollowed[f"{node.key.upper()} is not read as a query"] = None
-        return one_row().selecting([Rest(Unknown(node.sql(comments=False)))])
+        tables = (self.joins.read(table, scope.inner()) for table in node.find_all(exp.Table) if is_named(table))
+        read = tuple(plan.Subquery(rows.query) for rows in tables)
+        return one_row().selecting([Rest(Unknown(node.sql(comments=False), read))])
 
     def scope_of(self, node: exp.Expr, outer: Scope) -> Scope:
         """A new scope that knows the node's CTEs."""

@@ -22,6 +22,7 @@ _NULLS_HAVE_A_PLACE = frozenset(
     {"athena", "bigquery", "clickhouse", "databricks", "duckdb", "oracle", "postgres", "presto", "redshift"}
     | {"snowflake", "spark", "sqlite", "trino"}
 )
+_QUOTES_UNITS = frozenset({"athena", "duckdb", "oracle", "postgres", "presto", "trino"})
 _CASED_FUNCTIONS = frozenset({"bigquery", "clickhouse"})
 _UNITS = frozenset({"dd", "hh", "mi", "mm", "qq", "ss", "wk", "yy", "yyyy"})
 _UNIT = re.compile(r"\w*(?:year|quarter|month|week|day|hour|minute|second|epoch)\w*|[dhmnqswy]{1,4}|do[wy]|mi|wk")
@@ -99,9 +100,14 @@ def of_call(call: exp.Func, source: Lexed) -> tuple[list[str], list[str]]:
             words.append(source.words_of([first, *others]))
         elif first.token_type in _VALUES and not (units and ({word, word.removesuffix("s")} & units or word in _UNITS)):
             words.append(first.text if first.token_type in STRINGS else word)
-        if not others and first.token_type in _NAMES and not _UNIT.fullmatch(word):
+        if not others and first.token_type in _NAMES and (quotes_its_unit(call, source) or not _UNIT.fullmatch(word)):
             names.append(first.text)
     return words, names
+
+
+def quotes_its_unit(call: exp.Expr, source: Lexed) -> bool:
+    """Then the name in `date_trunc(period, at)` is a column's, though SQLGlot takes it for the unit."""
+    return source.dialect in _QUOTES_UNITS and "unit" in call.arg_types
 
 
 def _lost_arguments(call: exp.Func, at: int, source: Lexed) -> Iterator[list[Token]]:

@@ -161,6 +161,8 @@ def parts_of(node: exp.Expr) -> tuple[str, ...]:
         raise NotFollowedError("a placeholder in a table's name has no value")
     if isinstance(node.this, exp.Placeholder):
         raise NotFollowedError("a parameter stands for a table's name")
+    if isinstance(node, exp.Func) or isinstance(node.this, exp.Func):
+        raise NotFollowedError("a function stands for its table")
     if not parts or not all(parts):
         raise InvalidError(f"the SQL has {node.sql()[:60]!r} where a table's name belongs")
     return parts

@@ -497,6 +497,50 @@ a CTE whose quoted name is not that of a table:
   facts: |
     create t (a) <- x
     a <- x.a IDENTITY
+an arrow in an argument is no lambda:
+  dialect: postgres
+  sql: SELECT jsonb_array_length(body -> 'items') AS n, coalesce(b -> 'x' ->> 'y', (c) -> k) AS m FROM x
+  facts: |
+    read (n, m) <- x
+    n <- x.body TRANSFORMATION
+    m <- x.b TRANSFORMATION
+    m <- x.b CONDITIONAL
+    m <- x.c TRANSFORMATION
+    m <- x.c CONDITIONAL
+    m <- x.k TRANSFORMATION
+    m <- x.k CONDITIONAL
+an arrow beside lambdas:
+  dialect: duckdb
+  sql: SELECT json_keys(body -> 'a') AS n, list_transform(l, e -> e || 'a') AS m, list_transform(l, e -> 1) AS o FROM x
+  facts: |
+    read (n, m, o) <- x
+    n <- x.body TRANSFORMATION
+    m <- x.l TRANSFORMATION
+    o <- x.l TRANSFORMATION
+a unit that is a column:
+  dialect: postgres
+  sql: SELECT date_trunc(period, ts) AS p, date_trunc('day', ts) AS d, extract(day FROM ts) AS e FROM x
+  facts: |
+    read (p, d, e) <- x
+    p <- x.period TRANSFORMATION
+    p <- x.ts TRANSFORMATION
+    d <- x.ts TRANSFORMATION
+    e <- x.ts TRANSFORMATION
+a table after IN:
+  dialect: clickhouse
+  sql: WITH paid AS (SELECT b FROM y) SELECT a FROM x WHERE a IN paid
+  facts: |
+    read (a) <- x, y
+    a <- x.a IDENTITY
+    * <- x.a FILTER
+    * <- y.b FILTER
+several functions side by side:
+  dialect: postgres
+  sql: SELECT p, q FROM x, ROWS FROM (unnest(x.a), unnest(x.b)) AS r(p, q)
+  facts: |
+    read (p, q) <- x
+    p <- x.a TRANSFORMATION
+    q <- x.b TRANSFORMATION
 temporary tables gather what is inserted:
   dialect: tsql
   sql: "SELECT a INTO #x FROM x; INSERT INTO #x SELECT b FROM y; SELECT * INTO t FROM #x"

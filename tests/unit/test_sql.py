@@ -95,6 +95,23 @@ def test_a_column_that_reaches_no_table_is_needed_all_the_same(dialect, sql, nee
     assert not any(use.possibly_all for use in uses)
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("bigquery", "ASSERT NOT EXISTS (SELECT 1 FROM orders WHERE amount < 0) AS 'no refunds'"),
+        ("tsql", "IF EXISTS (SELECT 1 FROM orders WHERE amount < 0) DROP TABLE t"),
+        ("postgres", "DO $$ BEGIN RAISE NOTICE '%', (SELECT max(amount) FROM orders); END $$"),
+        ("postgres", "SELECT * FROM crosstab('SELECT id, day, amount FROM orders') AS x(id int, monday int)"),
+        ("databricks", "SELECT id FROM table_changes('orders', 1)"),
+        ("spark", "SELECT id FROM scored(TABLE(orders))"),
+        ("clickhouse", "INSERT INTO FUNCTION s3('url', 'CSV') SELECT amount FROM orders"),
+    ],
+)
+def test_a_table_that_is_read_inside_something_else_is_possibly_needed_whole(dialect, sql):
+    uses = (use for statement in analyse(sql, dialect, find_table) for use in statement.uses)
+    assert Name("db", "orders") in [use.table for use in uses if use.possibly_all]
+
+
 def test_the_known_columns_of_a_partial_table_have_no_place():
     def partial(parts):
         return Table(Name("db", parts[0]), columns=("a",), partial=True)
