@@ -8,6 +8,20 @@ from sqlglot import exp
 from model.sql.constraints import constraints_of, is_harmless, is_harmless_to_drop
 from model.sql.syntax import given, left_over
 
+_OF_AN_ALTER = (
+    "this",
+    "kind",
+    "actions",
+    "options",
+    "exists",
+    "only",
+    "not_valid",
+    "check",
+    "cascade",
+    "iceberg",
+    "cluster",
+)
+_HOW_IT_RUNS = (exp.AlgorithmProperty, exp.LockProperty)
 _ONLY_TUNE = (exp.AlterDistStyle, exp.AlterIndex, exp.AlterSortKey, exp.RenameIndex)
 
 
@@ -48,9 +62,15 @@ def column_changes(action: exp.Expr, dialect: str) -> list[ColumnChange] | None:
             return [ColumnChange(name, new, action.args.get("dtype"), (using or action).sql() if others else None)]
         case exp.ModifyColumn():
             new, old = action.this, action.args.get("rename_from") or action.this.this
-            change = ColumnChange(_name(old), _name(new.this), new.kind, constraints_of(new, dialect))
-            return None if new.args.get("position") else [change]
+            return [ColumnChange(_name(old), _name(new.this), new.kind, constraints_of(new, dialect))]
     return [] if isinstance(action, _ONLY_TUNE) or is_harmless(action, dialect) else None
+
+
+def does_more(alter: exp.Expr) -> bool:
+    """Than its actions' changes of columns say, as another ENGINE or a column that moves does."""
+    options = (each for each in given(alter, "options") if not isinstance(each, _HOW_IT_RUNS))
+    moved = (each for each in alter.find_all(exp.ModifyColumn) if each.this.args.get("position"))
+    return any([*options, *moved, *left_over(alter, *_OF_AN_ALTER)])
 
 
 def _upsets_writers(column: exp.Expr, dialect: str) -> bool:

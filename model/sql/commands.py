@@ -47,8 +47,8 @@ _PATTERNS: dict[Role, str] = {
     "unfollowed": r"""[!.:@\\] | set\s+(?:@@)?(?:global|persist)\b | optimize\b.*\b(?:deduplicate|final)\b
         | create\s+or\s+replace\s+stage\b(?!.*\burl\b) | refresh\b.*\bno\s+data\b
         | (?:alter|create)\b.*\bignore_dup_key\b(?!\s*=\s*off\b)
-        | (?=(?:explain|desc|describe)\b.*\banaly[sz]e\b|analy[sz]e\b)
-          .*\b(?:create|delete|execute|insert|merge|refresh|replace|select|update(?!\s+histogram))\b
+        | (?:(?:explain|desc|describe)\b.*\banaly[sz]e\b.* | analy[sz]e\s+(?:format\s*=\s*json\s+)?)
+          \b(?:create|delete|execute|insert|merge|refresh|replace|select|update)\b(?!\s+(?:system\s+)?statistics)
         | drop\b(?!\s+(?:table|view|materialized)).*\bcascade\b | insert\b(?!.*\b(?:select|values)\b).*\bexec(?:ute)?\b
         | (?:attach|bulk|call|detach|dfs|exchange|exec|execute|forall|go|import|perform|prepare|put|restore|source
           |undrop)\b""",

@@ -9,7 +9,7 @@ from sqlglot import exp
 from model.datasets.mapping import Table
 from model.datasets.partitions import Coverage
 from model.plan.algebra import NULL, Literal, Unknown, passing
-from model.sql.alterations import altered, column_changes
+from model.sql.alterations import altered, column_changes, does_more
 from model.sql.changes import change_of
 from model.sql.constraints import keys_in
 from model.sql.effects import Effect, Reader, Rule
@@ -20,7 +20,6 @@ from model.sql.storage import Columns, declared_columns, location_of, option, pa
 from model.sql.syntax import given, left_over, properties, table_in
 from model.sql.tables import NO_ROWS, NotFollowedError, at_location, is_marked_temporary
 
-_OF_AN_ALTER = ("this", "kind", "actions", "exists", "only", "not_valid", "check", "cascade", "iceberg", "cluster")
 # In these, a table stays in its schema when it is renamed.
 _RENAMES_IN_PLACE = frozenset({"bigquery", "duckdb", "postgres", "redshift"})
 
@@ -166,8 +165,7 @@ def _dropped(node: exp.Expr, reader: Reader) -> Iterator[Effect]:
 
 def _alter(alter: exp.Expr, reader: Reader, scope: Scope) -> Iterator[Effect]:
     _followed_kind(alter)
-    has_options = left_over(alter, *_OF_AN_ALTER)
-    for action in [*given(alter, "actions"), *[alter] * bool(has_options)] or [alter]:
+    for action in [*given(alter, "actions"), *[alter] * does_more(alter)] or [alter]:
         held, table = reader.tables.temporary_name(alter.this), reader.tables.table(alter.this)
         if isinstance(action, exp.Query):
             rows = reader.queries.read(action, scope)

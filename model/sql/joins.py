@@ -164,8 +164,10 @@ class Joins:
             arguments = [function.this]
         arguments = [each.this or each for each in given(node, "rows_from")] or arguments
         values = [_once(self.expressions.value(argument, scope)) for argument in arguments]
-        if isinstance(function, exp.Anonymous | exp.Var | exp.Dot) and not _is_made_of_columns(function, values):
-            self.expressions.notes.unfollowed[f"what {function.name[:60]} reads is not known"] = None
+        called = arguments if node.args.get("rows_from") else [function]
+        unknown = next((each for each in called if isinstance(each, exp.Anonymous | exp.Var | exp.Dot)), None)
+        if unknown and not _is_made_of_columns(function, values):
+            self.expressions.notes.unfollowed[f"what {unknown.name[:60]} reads is not known"] = None
             values = [Unknown("rows", (Literal(function.sql()), *values, *self._named_in(function, scope)))]
         # As with `json_to_record`, a list with types says which members are read, and as what.
         declared = [Literal(column.sql().lower()) for column in alias.find_all(exp.ColumnDef)] if alias else []

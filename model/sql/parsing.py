@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from itertools import pairwise
+from itertools import cycle, pairwise
 from math import inf
 from time import monotonic, thread_time
 from typing import NamedTuple
@@ -67,8 +67,6 @@ _HOLDS_A_QUERY = re.compile(
     r"(?!ALL_|DBA_|PG_|USER_TAB|(?:DELETED|INFORMATION_SCHEMA|INSERTED|SYS|SYSOBJECTS)\b)"
 )
 _QUOTED_LENGTH = 80
-# The steps of SQLGlot's parser by which one thing comes to be inside another.
-_NESTING = ("_parse_case", "_parse_csv", "_parse_join")
 _READING_WORDS = frozenset(
     {"ASSERT", "CASE", "DECLARE", "ELSEIF", "ELSIF", "EXIT", "FOR", "IF", "LET", "OPEN", "PRINT", "RAISE", "RETURN"}
     | {"SELECT", "SET", "WHEN", "WHILE"}
@@ -237,17 +235,15 @@ def _as_it_stands(tokens: list[Token], source: Lexed) -> exp.Expr:
 
 @cache
 def _parser(dialect: str) -> type[Parser]:
-    """SQLGlot tries some forms twice at each level of nesting, so a short text can keep it busy for hours."""
+    """SQLGlot tries some forms twice at each level of nesting, and on some wrong ones loops for ever."""
     own, notes = engine(dialect).parser_class, spelling.notes_for(dialect)
+    is_due = cycle([False] * 999 + [True])
 
-    def watched(name: str) -> Callable[..., object]:
-        step = getattr(own, name)
-
-        def parse(*arguments: object, **options: object) -> object:
+    def match(parser: Parser, kind: TokenType, advance: bool = True, expression: exp.Expr | None = None) -> bool:
+        """Every step and loop of the parser tries for a token, so this one place can stop them all."""
+        if next(is_due):
             deadline.check()
-            return step(*arguments, **options)
-
-        return parse
+        return parser._curr.token_type == kind and own._match(parser, kind, advance, expression)
 
     def noted(name: str) -> Callable[..., object]:
         step, note = getattr(own, name), notes[name]
@@ -260,7 +256,7 @@ def _parser(dialect: str) -> type[Parser]:
 
         return parse
 
-    return type("Parser", (own,), {name: watched(name) for name in _NESTING} | {name: noted(name) for name in notes})
+    return type("Parser", (own,), {"_match": match} | {name: noted(name) for name in notes})
 
 
 def _is_no_statement(tree: exp.Expr, text: str) -> bool:

@@ -280,6 +280,15 @@ the keys of an upsert:
     ALTER TABLE t DROP CONSTRAINT t_pkey: rows
     DROP INDEX t_id: rows
 
+how an ALTER is run:
+  dialect: mysql
+  recorded: INSERT INTO t (id, x) SELECT id, customer_id FROM orders
+  columns: [id, x]
+  same:
+    - ALTER TABLE t ADD COLUMN y int, ALGORITHM = INPLACE, LOCK = NONE; ANALYZE TABLE t UPDATE HISTOGRAM ON x
+  differs:
+    ALTER TABLE t CHANGE x y int FIRST: x renamed, rows
+
 a column that numbers the rows:
   recorded: INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day
   columns: [id, x, status]

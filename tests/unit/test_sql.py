@@ -277,5 +277,7 @@ def test_sql_that_would_keep_the_parser_busy_is_too_large(monkeypatch, dialect) 
     monkeypatch.setattr("model.sql.parsing.MOST_SECONDS", 0.05)
     with pytest.raises(TooLargeError, match="seconds to analyse"):
         analyse("SELECT " + "ARRAY[" * 40 + "1" + "]" * 40, dialect, find_table)
+    with pytest.raises(TooLargeError, match="seconds to analyse"):
+        analyse("CREATE TABLE t (a int) WITH (SYSTEM_VERSIONING = ON (wibble))", dialect, find_table)
     with pytest.raises(TooLargeError, match="longer than 1,000,000 characters"):
         analyse("SELECT 1" + " " * 1_000_000, "postgres", find_table)
