@@ -140,9 +140,9 @@ class Identity:
         return branch.changed(lambda terms: replaced(terms, fresh))
 
     def _volatile(self, term: Term, branch: Branch) -> Term:
-        """One value for each row and each place in the query. It may follow the rows' order, as a counter does."""
+        """One value for each row and each place in the query. It may follow their sort, as a seeded one does."""
         row = Term("set", variables(branch.parts))
-        return Term("volatile", [term, self._variable("call"), row, branch.order], "", term.type)
+        return Term("volatile", [term, self._variable("call"), row, _sort_in(branch.order)], "", term.type)
 
     def _single(self, branches: Sequence[Branch]) -> Branch:
         """A union as one source."""
@@ -299,7 +299,7 @@ class Identity:
             keys = Term("set", {below.columns[places[at]] for at in chosen})
             source = Term("groups" if chosen else "total", [row, rows_of(below.parts), keys])
             left_out = {key for key in node.keys if isinstance(key, Attribute)} - {node.keys[at] for at in chosen}
-            columns = {**below.columns, **dict.fromkeys(left_out, NULL), _ORDER: _of_groups(below.order)}
+            columns = {**below.columns, **dict.fromkeys(left_out, NULL), _ORDER: _sort_in(below.order)}
             branches.append(Branch((self._noted(source, node),), columns, (row, below)))
         return branches
 
@@ -519,8 +519,8 @@ def _over(rows: Branch, term: Term) -> Term:
     return NULL if term.operator == "aggregate" and is_empty(query) else Term("over", [query], "", term.type)
 
 
-def _of_groups(order: Term) -> Term:
-    """A sort may come before a DISTINCT, but the places of a union's branches do not outlast one."""
+def _sort_in(order: Term) -> Term:
+    """Unless it is only that of a union's branches, which does not outlast a DISTINCT as a sort does."""
     return order if any(term.operator == "order" and term.inputs for term in parts([order])) else _UNSORTED
 
 

@@ -68,7 +68,7 @@ _PATTERNS: dict[Role, str] = {
         | (?:create|alter|drop)\s+(?:or\s+replace\s+)?(?:role|user|statistics|warehouse)\b(?!.*\bset\b)
         | create\s+(?:(?:unique\s+)?(?:non)?clustered\s+|columnstore\s+|bitmap\s+)*index\b | create\s+extension\b
         | alter\s+index\b.*\b(?:rebuild|rename|reorganize)\b
-        | alter\s+{_OBJECT} (?:owner\s+to\s+[^\s,]+ | (?:un)?set\s+comment(?:\s*=?\s*'[^']*')?
+        | alter\s+{_OBJECT} (?:owner\s+to\s+(?:[^\s,]+|["`][^,]*) | (?:un)?set\s+comment[\s=]*(?:'[^']*')*
           | (?:un)?set\s+tags?\s*\(?{_TAG}(?:,{_TAG})*\)? | cluster\s+by\s*(?:\w*\((?:[^()]|\([^()]*\))*\)|\w+)
           | (?:un)?set\s+(?:tblproperties|options)?\s*\(\s*{_PAIR}(?:\s*,\s*{_PAIR})*\s*\))$""",
     "transaction": r"(?:begin|start|commit|end|bt|et)(?:\s+(?:work|tran|transaction))?$ | release\b",

@@ -212,7 +212,7 @@ class Expressions:
         call = self._operator(node, scope) or self._whole(node, scope)
         if is_own:
             scope.alias_rank = rank
-        traits = Trait.AGGREGATE if is_own else Trait.NONE if is_inside else call.traits
+        traits = functions.traits_of_aggregate(node) if is_own else Trait.NONE if is_inside else call.traits
         call = replace(call, traits=traits, written=self.written(node))
         if isinstance(node, exp.Cast) and spelling.is_typed_literal(node, self.dialect):
             return passing("typed literal", call)

@@ -25,6 +25,20 @@ _MASKS = frozenset(
 # SQLGlot counts these among the aggregates, but each picks one row's value.
 _PICKS_A_ROW = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
 _ORDERED_SETS = (exp.PercentileCont, exp.PercentileDisc, exp.Mode)
+_IN_ANY_ORDER = (
+    *(exp.ApproxDistinct, exp.BitwiseAndAgg, exp.BitwiseOrAgg, exp.BitwiseXorAgg, exp.Corr, exp.Count, exp.CountIf),
+    *(
+        exp.CovarPop,
+        exp.CovarSamp,
+        exp.LogicalAnd,
+        exp.LogicalOr,
+        exp.Median,
+        exp.Stddev,
+        exp.StddevPop,
+        exp.StddevSamp,
+    ),
+    *(exp.Avg, exp.Max, exp.Min, exp.Sum, exp.Variance, exp.VariancePop),
+)
 # These give one of their operands, or an array of them; the second kind, their first.
 _CHOOSES = (exp.Array, exp.Distinct)
 _HANDS_ON = (
@@ -109,6 +123,12 @@ def is_aggregate(node: exp.Expr) -> bool:
         return not (isinstance(node.parent, exp.Binary) and node.arg_key == "expression")
     is_modified = type(node) is exp.Anonymous and any(isinstance(e, exp.Distinct | exp.Order) for e in node.expressions)
     return is_modified or isinstance(node, exp.AggFunc)
+
+
+def traits_of_aggregate(node: exp.Expr) -> Trait:
+    while isinstance(node, exp.Filter):
+        node = node.this
+    return Trait.AGGREGATE | (Trait.COMMUTATIVE if isinstance(node, _IN_ANY_ORDER) else Trait.NONE)
 
 
 def steps_of(node: exp.Expr, role: str) -> tuple[Step, ...]:

@@ -21,7 +21,7 @@ from model.sql.blocks import Piece, Splitter, Surroundings
 from model.sql.boundaries import VERBS
 from model.sql.commands import Role, hints_that_count, respelled, role_of
 from model.sql.lexing import UNFILLED, Lexed, engine, word_of
-from model.sql.rewriting import HIVE_FAMILY, inline_named_expressions, plain_definition, rephrased
+from model.sql.rewriting import HIVE_FAMILY, inline_named_expressions, is_json_arrow, plain_definition, rephrased
 
 # It warns of every statement that it only skims, quoting the SQL.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -235,15 +235,18 @@ def _as_it_stands(tokens: list[Token], source: Lexed) -> exp.Expr:
 
 @cache
 def _parser(dialect: str) -> type[Parser]:
-    """SQLGlot tries some forms twice at each level of nesting, and on some wrong ones loops for ever."""
+    """SQLGlot's own, made to keep a deadline and to note what its trees leave out."""
     own, notes = engine(dialect).parser_class, spelling.notes_for(dialect)
     is_due = cycle([False] * 999 + [True])
 
     def match(parser: Parser, kind: TokenType, advance: bool = True, expression: exp.Expr | None = None) -> bool:
-        """Every step and loop of the parser tries for a token, so this one place can stop them all."""
+        """It tries some forms twice at each level of nesting, and loops for ever on others. All come through here."""
         if next(is_due):
             deadline.check()
         return parser._curr.token_type == kind and own._match(parser, kind, advance, expression)
+
+    def parameter(parser: Parser) -> exp.Expr | None:
+        return None if is_json_arrow(parser._tokens, parser._index, dialect) else own._parse_lambda_arg(parser)
 
     def noted(name: str) -> Callable[..., object]:
         step, note = getattr(own, name), notes[name]
@@ -256,7 +259,9 @@ def _parser(dialect: str) -> type[Parser]:
 
         return parse
 
-    return type("Parser", (own,), {"_match": match} | {name: noted(name) for name in notes})
+    return type(
+        "Parser", (own,), {"_match": match, "_parse_lambda_arg": parameter} | {name: noted(name) for name in notes}
+    )
 
 
 def _is_no_statement(tree: exp.Expr, text: str) -> bool:

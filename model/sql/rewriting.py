@@ -1,7 +1,7 @@
 """Puts what SQLGlot cannot read, or reads oddly, into a form that means the same for lineage."""
 
-from collections.abc import Callable, Container, Iterator
-from itertools import pairwise
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice, pairwise
 
 from sqlglot import Tokenizer, exp
 from sqlglot.tokenizer_core import Token, TokenType
@@ -10,6 +10,8 @@ from model.errors import TooLargeError
 from model.sql.lexing import STRINGS, Lexed, closing, in_place_of, word_of
 
 HIVE_FAMILY = frozenset({"databricks", "hive", "spark", "spark2"})
+_ONLY_JSON_ARROWS = frozenset({"materialize", "mysql", "postgres", "redshift", "singlestore", "sqlite"})
+_BOTH_ARROWS = frozenset({"", "doris", "duckdb", "risingwave", "starrocks"})
 _DISPLAY_PHRASES = frozenset({"CASESPECIFIC", "FORMAT", "NAMED", "TITLE", "UPPERCASE"})
 # DATE and TIME are missing, since alone in parentheses they are today and now.
 _TYPES = frozenset({"BIGINT", "BYTEINT", "CHAR", "DECIMAL", "FLOAT", "INTEGER", "NUMERIC", "SMALLINT", "VARCHAR"})
@@ -25,7 +27,6 @@ _MOST_INLINED = 10_000
 
 # What to read in place of a phrase, and where the tokens go on after it.
 _Rewritten = tuple[list[Token], int]
-_Phrase = Callable[[list[Token], list[str], int], _Rewritten | None]
 
 
 def _hive_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
@@ -81,58 +82,58 @@ def _clickhouse_phrase(tokens: list[Token], words: list[str], at: int) -> _Rewri
     return None
 
 
-def _arrow(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
-    """SQLGlot takes every argument `payload -> 'a'` for a lambda, but not with a sign before it."""
-    match words[at : at + 5]:
-        case ["(" | ",", _, "->", *_] | ["(" | ",", "(", _, ")", "->"]:
-            return [tokens[at], *_spelled(tokens[at], "+")], at + 1
-    return None
-
-
-def _arrow_or_lambda(tokens: list[Token], words: list[str], at: int) -> _Rewritten | None:
-    """Where there are both, a lambda uses its parameter, or gives a constant other than a text."""
-    if words[at + 2 : at + 3] != ["->"] or not (arrow := _arrow(tokens, words, at)):
-        return None
-    body = tokens[at + 3 : _next_of(words, at + 3, {","})]
-    is_used = tokens[at + 1].text.lower() in (token.text.lower() for token in body if token.token_type not in STRINGS)
-    return None if is_used or (words[at] == "," and body and word_of(body[0])) else arrow
-
-
-# For these dialects. With words of which each of its phrases has one, so that most statements are not gone through.
-_PHRASES: tuple[tuple[Container[str], _Phrase, set[str]], ...] = (
-    (HIVE_FAMILY, _hive_phrase, {"EXISTS", "USING"}),
-    ({"fabric", "tsql"}, _tsql_phrase, {"(", "="}),
-    ({"clickhouse"}, _clickhouse_phrase, {"LIMIT"}),
-    ({"postgres"}, _postgres_phrase, {"COMMIT"}),
-    ({"teradata"}, _teradata_phrase, {"("}),
-    ({"materialize", "mysql", "postgres", "redshift", "singlestore", "sqlite"}, _arrow, {"->"}),
-    ({"", "doris", "duckdb", "risingwave", "starrocks"}, _arrow_or_lambda, {"->"}),
-)
+# With words of which each of its phrases has one, so that most statements are not gone through.
+_PHRASES = {
+    **dict.fromkeys(HIVE_FAMILY, (_hive_phrase, frozenset({"EXISTS", "USING"}))),
+    **dict.fromkeys(("fabric", "tsql"), (_tsql_phrase, frozenset({"(", "="}))),
+    "clickhouse": (_clickhouse_phrase, frozenset({"LIMIT"})),
+    "postgres": (_postgres_phrase, frozenset({"COMMIT"})),
+    "teradata": (_teradata_phrase, frozenset({"("})),
+}
 
 
 def rephrased(tokens: list[Token], source: Lexed) -> list[Token]:
-    for dialects, phrase, signs in _PHRASES:
-        if source.dialect in dialects and not signs.isdisjoint(source.vocabulary):
-            words, at, rewritten = [word_of(token) for token in tokens], 0, []
-            while at < len(tokens):
-                found, at = phrase(tokens, words, at) or ([tokens[at]], at + 1)
-                rewritten += found
-            tokens = rewritten
-    return tokens
+    if source.dialect not in _PHRASES:
+        return tokens
+    phrase, signs = _PHRASES[source.dialect]
+    if signs.isdisjoint(source.vocabulary):
+        return tokens
+    words, at, rewritten = [word_of(token) for token in tokens], 0, []
+    while at < len(tokens):
+        found, at = phrase(tokens, words, at) or ([tokens[at]], at + 1)
+        rewritten += found
+    return rewritten
+
+
+def is_json_arrow(tokens: list[Token], at: int, dialect: str) -> bool:
+    """SQLGlot takes every argument `payload -> 'a'` for a lambda.
+
+    Where there are both, a lambda uses its parameter, or comes after a list and gives a constant other than a text.
+    """
+    kinds = [token.token_type for token in tokens[at + 1 : at + 3]]
+    if dialect in _ONLY_JSON_ARROWS:
+        return kinds[:1] == [TokenType.ARROW] or kinds == [TokenType.R_PAREN, TokenType.ARROW]
+    if dialect not in _BOTH_ARROWS or kinds[:1] != [TokenType.ARROW] or not kinds[1:]:
+        return False
+    after = tokens[at + 2 :]
+    body = after[: _next_of(map(word_of, after), 0, {","})]
+    is_used = tokens[at].text.lower() in (token.text.lower() for token in body if token.token_type not in STRINGS)
+    return not is_used and (tokens[at - 1].token_type == TokenType.L_PAREN or kinds[1] in STRINGS)
 
 
 def _spelled(place: Token, *words: str) -> list[Token]:
     return [in_place_of(place, place, _KINDS.get(word, TokenType.VAR), word) for word in words]
 
 
-def _next_of(words: list[str], start: int, wanted: Container[str]) -> int:
+def _next_of(words: Iterable[str], start: int, wanted: Container[str]) -> int:
     """The first of these words outside parentheses, or else the end of the parentheses around, or of all."""
-    depth = 0
-    for at in range(start, len(words)):
-        depth += (words[at] == "(") - (words[at] == ")")
-        if depth < 0 or (not depth and words[at] in wanted):
-            return at
-    return len(words)
+    depth, at = 0, start
+    for word in islice(words, start, None):
+        depth += (word == "(") - (word == ")")
+        if depth < 0 or (not depth and word in wanted):
+            break
+        at += 1
+    return at
 
 
 def _end_of_compound_target(words: list[str], start: int) -> int | None:

@@ -499,7 +499,7 @@ a CTE whose quoted name is not that of a table:
     a <- x.a IDENTITY
 an arrow in an argument is no lambda:
   dialect: postgres
-  sql: SELECT jsonb_array_length(body -> 'items') AS n, coalesce(b -> 'x' ->> 'y', (c) -> k) AS m FROM x
+  sql: SELECT jsonb_array_length(body -> 'items') || (now() -> 'a') AS n, coalesce(b -> 'x' ->> 'y', (c) -> k) AS m FROM x
   facts: |
     read (n, m) <- x
     n <- x.body TRANSFORMATION

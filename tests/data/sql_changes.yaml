@@ -280,6 +280,20 @@ the keys of an upsert:
     ALTER TABLE t DROP CONSTRAINT t_pkey: rows
     DROP INDEX t_id: rows
 
+the order of a union:
+  recorded: SELECT id, bool_or(is_big(n)) AS x FROM (SELECT id, amount AS n FROM orders UNION ALL SELECT 0, 0.5) u GROUP BY id
+  same:
+    - SELECT id, bool_or(is_big(n)) AS x FROM (SELECT 0 AS id, 0.5 AS n UNION ALL SELECT id, amount FROM orders) u GROUP BY id
+  differs:
+    SELECT id, bool_and(is_big(n)) AS x FROM (SELECT id, amount AS n FROM orders UNION ALL SELECT 0, 0.5) u GROUP BY id: x expression
+
+a JSON arrow in an argument:
+  recorded: SELECT id, jsonb_array_length(status -> 'items') AS x FROM orders
+  same:
+    - SELECT id, jsonb_array_length(o.status -> 'items') AS x FROM orders o
+  differs:
+    SELECT id, jsonb_array_length(day -> 'items') AS x FROM orders: x expression
+
 how an ALTER is run:
   dialect: mysql
   recorded: INSERT INTO t (id, x) SELECT id, customer_id FROM orders
