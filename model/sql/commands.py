@@ -47,7 +47,7 @@ _PATTERNS: dict[Role, str] = {
     "unfollowed": r"""[!.:@\\] | set\s+(?:@@)?(?:global|persist)\b | optimize\b.*\b(?:deduplicate|final)\b
         | create\s+or\s+replace\s+stage\b(?!.*\burl\b) | refresh\b.*\bno\s+data\b
         | (?:alter|create)\b.*\bignore_dup_key\b(?!\s*=\s*off\b)
-        | (?:(?:explain|desc|describe)\b.*\banaly[sz]e\b.* | analy[sz]e\s+(?:format\s*=\s*json\s+)?)
+        | (?:(?:explain|desc|describe)\b(?>.*?\banaly[sz]e\b).* | analy[sz]e\s+(?:format\s*=\s*json\s+)?)
           \b(?:create|delete|execute|insert|merge|refresh|replace|select|update)\b(?!\s+(?:system\s+)?statistics)
         | drop\b(?!\s+(?:table|view|materialized)).*\bcascade\b | insert\b(?!.*\b(?:select|values)\b).*\bexec(?:ute)?\b
         | (?:attach|bulk|call|detach|dfs|exchange|exec|execute|forall|go|import|perform|prepare|put|restore|source
@@ -136,9 +136,10 @@ def role_of(words: list[str], text: str) -> Role:
     return "unfollowed" if holds_a_write else role
 
 
-def hints_that_count(statement: str) -> list[str]:
-    """They stand in comments, of which SQLGlot reads only some."""
-    hints = (hint for comment in _HINTS.findall(statement) for hint in _HINT.finditer("".join(comment)))
+def hints_that_count(statement: str, dialect: str) -> list[str]:
+    """They stand in comments, of which SQLGlot reads only some. Only Oracle's may be a line's."""
+    comments = (block or line * (dialect == "oracle") for block, line in _HINTS.findall(statement))
+    hints = (hint for comment in comments for hint in _HINT.finditer(comment))
     return [" ".join(hint[0].split()) for hint in hints if not _HARMLESS_HINT.fullmatch(hint[1])]
 
 

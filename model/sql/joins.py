@@ -217,9 +217,8 @@ def _is_made_of_columns(function: exp.Expr, values: Sequence[Expression]) -> boo
     """Otherwise it may read any table."""
     leaves = [each for each in bottom_up(values, operands) if not isinstance(each, Call | Literal)]
     has_query = any(seemingly_read(each.name) for each in function.find_all(exp.Literal) if each.is_string)
-    return (
-        bool(leaves) and not has_query and not any(isinstance(each, Unknown) and not each.arguments for each in leaves)
-    )
+    is_unplaced = any(isinstance(each, Unknown) and not each.arguments for each in leaves)
+    return bool(leaves) and not (has_query or is_unplaced)
 
 
 def is_from_item(node: exp.Expr) -> bool:

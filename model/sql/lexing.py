@@ -38,7 +38,7 @@ _PSQL = r"\\(?:set|unset|echo|timing|pset|x|restrict|unrestrict)\b(?!.*(?:`|auto
 _BTEQ = (
     r"\.(?:logon|logoff|remark|set(?![ \t]+session))\b.*"
     r"|\.if[ \t]+error(?:code|level)[ \t]*(?:<>|>|ne)[ \t]*0[ \t]+then[ \t]+\.(?:quit|exit)\b.*"
-    r"|\.(?:quit|exit)\b.*(?=(?:\s++\..*+)*+\s*+\Z)"
+    r"|\.(?:quit|exit)\b.*+(?=(?:\s++\..*+){0,5}\s*+\Z)"
 )
 _CLIENT_LINES = {
     dialect: re.compile(rf"^[ \t]*(?:{lines})\r?$", re.I | re.M)

@@ -54,8 +54,10 @@ _SYNONYMS = {
 _MOVES_DATA = re.compile(r"(?:insert|merge|replace|create|alter\s+view)\b.*\bselect\b", re.I | re.S)
 # Athena runs these on Hive, and the rest on Trino.
 _DEFINES_A_TABLE = re.compile(r'(?is)(?:alter|create) (?:external )?table [^"](?!.*\bas[ (]+(?:select|with)\b)')
-# The tree does not tell such SQL from other SQL: the order of pipes, `!~ ANY` from `NOT … ~ ANY`, or Jinja in comments.
-_MISREAD = re.compile(r"\|>|\{%|(?:!~~?\*?|NOT\s+[IR]?LIKE)\s*(?:ANY|ALL|SOME)\b", re.IGNORECASE)
+# The tree does not tell such SQL from other SQL: the order of pipes, or `!~ ANY` from `NOT … ~ ANY`.
+_MISREAD = re.compile(r"\|>|(?:!~~?\*?|NOT\s+[IR]?LIKE)\s*(?:ANY|ALL|SOME)\b", re.IGNORECASE)
+# Its blocks work from within comments too.
+_JINJA = re.compile(r"(?>.*?\{%[-+]?\s*+[a-z]).*%\}", re.DOTALL)
 # These look back at the statement before, whatever that was.
 _READS_A_RESULT = re.compile(r"\bresult_scan\b|@@rowcount\b", re.IGNORECASE)
 # In these, the name of a procedure or the value of a setting keeps its case without quotes.
@@ -198,11 +200,13 @@ def _without_plan(parsed: Parsed, role: Role) -> Parsed:
 
 
 def _lost(tokens: list[Token], read: list[Token], source: Lexed) -> str:
-    if _MISREAD.search(text := source.with_comments(tokens)):
+    if _JINJA.match(text := source.with_comments(tokens)):
         return " ".join(text.split())
-    kept = set(map(id, read)) if read is not tokens else None
-    unread = source.words_of([token for token in tokens if id(token) not in kept]) if kept else ""
-    return " ".join([unread, *hints_that_count(text)]).strip()
+    if _MISREAD.search(text):
+        read = []
+    kept = set(map(id, read))
+    unread = source.words_of([token for token in tokens if id(token) not in kept])
+    return " ".join([unread, *hints_that_count(text, source.dialect)]).strip()
 
 
 def _tree(tokens: list[Token], source: Lexed) -> tuple[exp.Expr, list[Token]]:
@@ -259,9 +263,8 @@ def _parser(dialect: str) -> type[Parser]:
 
         return parse
 
-    return type(
-        "Parser", (own,), {"_match": match, "_parse_lambda_arg": parameter} | {name: noted(name) for name in notes}
-    )
+    steps = {"_match": match, "_parse_lambda_arg": parameter} | {name: noted(name) for name in notes}
+    return type("Parser", (own,), steps)
 
 
 def _is_no_statement(tree: exp.Expr, text: str) -> bool:

@@ -104,10 +104,9 @@ class Tables:
         *qualifiers, name = (part.lower() for part in parts_of(node))
         if not name or (key := local_name(node)) not in self.temporary:
             return None
-        is_its_own = all(a == b for a, b in zip(qualifiers[::-1], self._qualifiers[key][::-1], strict=False))
-        return (
-            key if not qualifiers or self._is_of_session(qualifiers) or (self._qualifiers[key] and is_its_own) else None
-        )
+        own = self._qualifiers[key]
+        is_its_own = own and all(a == b for a, b in zip(qualifiers[::-1], own[::-1], strict=False))
+        return key if not qualifiers or is_its_own or self._is_of_session(qualifiers) else None
 
     def _is_of_session(self, qualifiers: Sequence[str]) -> bool:
         schemas = ("global_temp", "pg_temp", "_session", *["temp"] * (self._dialect in _HAS_TEMP_SCHEMA))

@@ -291,6 +291,7 @@ a JSON arrow in an argument:
   recorded: SELECT id, jsonb_array_length(status -> 'items') AS x FROM orders
   same:
     - SELECT id, jsonb_array_length(o.status -> 'items') AS x FROM orders o
+    - "SELECT id, --+ the key, and\n jsonb_array_length(status -> 'items') AS x /* LIKE '{%' */ FROM orders"
   differs:
     SELECT id, jsonb_array_length(day -> 'items') AS x FROM orders: x expression
 
