@@ -209,8 +209,9 @@ class Comparison:
 
     def _of_numbering(self, before: SqlSide, after: SqlSide) -> Iterator[Finding]:
         """A column that an INSERT leaves out may number the rows as they come."""
-        left_out = (column for column in self.columns if not (before.value(column) or after.value(column)))
-        numbers = [column for column in left_out if not (kind := self._recorded_type(column)) or types.is_number(kind)]
+        columns = [*self.columns, *sorted(self._declared.keys() - set(map(str.lower, self.columns)))]
+        left_out = (column for column in columns if not (before.value(column) or after.value(column)))
+        numbers = [column for column in left_out if types.may_count_rows(self._recorded_type(column))]
         if numbers and (order := differing(before, after, [ORDER]).get(ORDER)):
             shown = self._shown(before, order[0], after, order[1], with_rows=False)
             yield from (self._differs(column, "expression", *shown) for column in numbers)

@@ -42,7 +42,7 @@ class Review:
         self.proposal, self.records, self.dialect = proposal, records, dialect_named(proposal.dialect)
         self.drafts = Drafts(self.dialect, records.find_table, records.tables.__contains__)
         self.findings = Findings()
-        self._baselines = cache(self._baselines_of)
+        self._baselines, self._grants = cache(self._baselines_of), cache(_grants)
         # The tables whose list of columns would change.
         self._reshaped: dict[Name, Table] = {}
         # The effects of each script or model, and the baseline that each table was found to be most like.
@@ -188,7 +188,7 @@ class Review:
         return mentions(code, *(table.name.rpartition(".")[2] for table in self._reshaped))
 
     def _play_select(self, table: Table, code: str) -> None:
-        statements = parse(code, self.dialect)
+        statements = parse(code, self.proposal.dialect)
         if not (query := _last_query(statements)):
             raise InvalidError("the model has no SELECT")
         self._scripts.append([])
@@ -308,9 +308,9 @@ class Review:
             return
         others = {other.name.rpartition(".")[2].lower() for other in self.records.tables}
         others.discard(name.name.rpartition(".")[2].lower())
-        recorded = _grants(baseline.writer.code, baseline.drafts.script.dialect)
+        recorded = self._grants(baseline.writer.code, baseline.drafts.script.dialect)
         if before := sorted(grant for grant in recorded if grant.table not in others):
-            given = _grants(self.proposal.scripts.texts, self.dialect)
+            given = self._grants(tuple(self.proposal.scripts.texts), self.dialect)
             for privilege, _, grantee in (grant for grant in before if not grant.is_among(given)):
                 reason = f"it is made anew without `{privilege}` for {grantee}, who may be locked out; give that again"
                 self.keep([Uncertainty("uncompared", reason, (name, None))])
@@ -372,7 +372,7 @@ class Review:
             found = found if found.name.namespace else self.records.find_table(parts)
             return replace(found, columns=changed[found.name].columns) if found.name in changed else found
 
-        dialect = dialect_of(writer.dialect, [table]) or self.dialect
+        dialect = dialect_of(writer.dialect, [table]) or self.proposal.dialect
         drafts, script = Drafts(dialect, find_table, self.records.tables.__contains__), list[Effect]()
         drafts.lost, drafts.inlined = self.drafts.lost if changed else {}, inlined
         drafts.substitutes = {scan: it for known in deleted.values() for scan, it in known.drafts.substitutes.items()}

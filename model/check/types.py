@@ -63,8 +63,9 @@ def type_of(expression: exp.Expr, dialect: str) -> exp.DataType | None:
     return _known(annotate_types(expression.copy(), dialect=dialect).type)
 
 
-def is_number(kind: exp.DataType) -> bool:
-    return _class(kind)[0] == "number"
+def may_count_rows(kind: exp.DataType | None) -> bool:
+    """A text may too, as with the default `'INV-' || nextval('invoices')`."""
+    return not (kind and kind.is_type(_T.BOOLEAN, *exp.DataType.TEMPORAL_TYPES))
 
 
 def is_akin(old: exp.DataType, new: exp.DataType) -> bool:

@@ -82,6 +82,11 @@ class Lexed:
         following = self.tokens[after : after + 1]
         return self.text[tokens[0].start : following[0].start if following else None] if after else self.text_of(tokens)
 
+    def is_run_again(self, tokens: list[Token]) -> bool:
+        """SQL*Plus runs a statement at its semicolon, and once more at a slash."""
+        after = self.places[tokens[-1].start] + 1 if self.dialect == "oracle" else len(self.tokens)
+        return [token.start in self.batch_ends for token in self.tokens[after : after + 2]] == [False, True]
+
     def words_of(self, tokens: list[Token]) -> str:
         """Without comments and layout, and in capitals but for what is quoted."""
         return " ".join(word_of(token) or self.text_of([token]) for token in tokens)

@@ -50,6 +50,8 @@ _SYNONYMS = {
     "vertica": "postgres",
     "watsonx_presto": "presto",
 }
+# They are read as Postgres, but put nulls elsewhere unless told.
+_OWN_NULL_ORDER = frozenset({"cockroachdb", "vertica"})
 # SQLGlot keeps what it cannot parse as an opaque command. One that holds a query is a mistake, or beyond it.
 _MOVES_DATA = re.compile(r"(?:insert|merge|replace|create|alter\s+view)\b.*\bselect\b", re.I | re.S)
 # Athena runs these on Hive, and the rest on Trino.
@@ -144,6 +146,8 @@ def parse(sql: str, dialect: str | None) -> list[Parsed]:
         raise TooLargeError(f"the SQL is longer than {MOST_CHARACTERS:,} characters")
     pieces = Splitter(Lexed(sql, dialect_named(dialect))).pieces()
     found = [parsed for piece in pieces for parsed in _parsed(piece)]
+    if (dialect or "").strip().lower() in _OWN_NULL_ORDER:
+        found = [each._replace(lost=each.words) if " NULLS " in each.words else each for each in found]
     if any(parsed.role == "harmless" for parsed in found) and _READS_A_RESULT.search(sql):
         return [parsed._replace(role="setting") if parsed.role == "harmless" else parsed for parsed in found]
     return [parsed for parsed in found if parsed.role != "harmless"]
@@ -206,7 +210,8 @@ def _lost(tokens: list[Token], read: list[Token], source: Lexed) -> str:
         read = []
     kept = set(map(id, read))
     unread = source.words_of([token for token in tokens if id(token) not in kept])
-    return " ".join([unread, *hints_that_count(text, source.dialect)]).strip()
+    again = ["/"] * source.is_run_again(tokens)
+    return " ".join([unread, *hints_that_count(text, source.dialect), *again]).strip()
 
 
 def _tree(tokens: list[Token], source: Lexed) -> tuple[exp.Expr, list[Token]]:

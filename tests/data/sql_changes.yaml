@@ -314,8 +314,37 @@ a column that numbers the rows:
       CREATE INDEX ON t ((status ->> 'a')); ALTER INDEX by_x RENAME TO old; ALTER TABLE t ADD FOREIGN KEY (x) REFERENCES customers;
       INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day
   differs:
-    INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day DESC: id expression
-    INSERT INTO t (x) SELECT customer_id FROM orders: id expression
+    INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day DESC: id expression, status expression
+    INSERT INTO t (x) SELECT customer_id FROM orders: id expression, status expression
+
+a column that numbers the rows, and that only the script declares:
+  recorded: CREATE TABLE t (n serial, at timestamp, x int); INSERT INTO t (x) SELECT id FROM orders ORDER BY day
+  columns: [x]
+  differs:
+    CREATE TABLE t (n serial, at timestamp, x int); INSERT INTO t (x) SELECT id FROM orders: n expression
+
+a slash after a statement:
+  dialect: oracle
+  recorded: INSERT INTO t (x) SELECT id FROM orders;
+  same:
+    - "INSERT INTO t (x) SELECT id FROM orders\n/"
+  differs:
+    "INSERT INTO t (x) SELECT id FROM orders;\n/": rows
+
+a slash after a block:
+  dialect: oracle
+  recorded: BEGIN INSERT INTO t (x) SELECT id FROM orders; END;
+  same:
+    - "BEGIN INSERT INTO t (x) SELECT id FROM orders; END;\n/"
+  differs: {}
+
+a database that is read as Postgres, and has its own place for nulls:
+  dialect: cockroachdb
+  recorded: SELECT id FROM orders ORDER BY day NULLS LAST LIMIT 1
+  same:
+    - select id from orders order by day nulls last limit 1 -- the first
+  differs:
+    SELECT id FROM orders ORDER BY day LIMIT 1: rows
 
 a model without rows:
   recorded: SELECT id, status::text AS x FROM orders WHERE false

@@ -38,6 +38,19 @@ Identifier.this:
   - FROM orders7 LIMIT 0
   - CAST(status7 AS TEXT) AS x FROM orders WHERE FALSE
   - CAST(status7 AS INT) AS x FROM orders WHERE FALSE
+  # These are in an index or a foreign key, or nothing uses them.
+  - INDEX by_x7
+  - INDEX by_x ON t7
+  - INDEX by_x ON t(x7)
+  - INDEX ON t7
+  - INDEX ON t((status7
+  - RENAME TO old7
+  - TABLE t7 ADD FOREIGN KEY
+  - FOREIGN KEY (x7)
+  - REFERENCES customers7
+  - TABLE v7 AS SELECT 1 AS a; CREATE TABLE t AS SELECT a FROM temp.v
+  - "LAMBDA body7 : 'a'"
+  - "LAMBDA e7 : 1"
 Schema.expressions: [CREATE TABLE IF NOT EXISTS t;]
 DataType.this: [ADD COLUMN day UUID, CREATE TABLE IF NOT EXISTS t (id UUID]
 
@@ -47,3 +60,19 @@ Properties.expressions: *kept
 
 # A branch of a MERGE that sets nothing does not run.
 Update.expressions: [WHEN MATCHED THEN UPDATE WHEN]
+
+# An index or a foreign key changes, beside a plain INSERT that stays as it was.
+Index.this: &beside
+  - "; INSERT INTO t (x) SELECT customer_id FROM orders ORDER BY day; CREATE INDEX"
+  - RENAME TO old;
+IndexParameters.columns: *beside
+ForeignKey.expressions: *beside
+ForeignKey.reference: *beside
+JSONExtractScalar.only_json_types: *beside
+JSONPathKey.this: *beside
+Alter.this: [ALTER INDEX RENAME]
+
+# The name of a temporary table has fewer parts, or nothing reads that table or CTE.
+Table.db: ["db.s.v AS SELECT a FROM x; CREATE TABLE t AS SELECT a FROM v"]
+Create.expression: ["CREATE TEMPORARY TABLE v; CREATE TABLE t AS SELECT a FROM temp.v"]
+Select.with_: [CREATE TABLE t AS SELECT a FROM x]

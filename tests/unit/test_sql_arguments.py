@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from model.errors import InvalidError
 from model.sql import analyse
+from model.sql.parsing import dialect_named
 from tests.support.warehouse import SOURCES, Warehouse
 
 DATA = Path(__file__).parents[1] / "data"
@@ -41,7 +42,7 @@ HARMLESS_HERE = yaml.safe_load((DATA / "sql_harmless_arguments.yaml").read_text(
 def fixtures():
     for group in yaml.safe_load((DATA / "sql_changes.yaml").read_text()).values():
         for sql in (group["recorded"], *group.get("same", ()), *group["differs"]):
-            yield sql, group.get("dialect", "postgres")
+            yield sql, dialect_named(group.get("dialect", "postgres"))
     for case in yaml.safe_load((DATA / "sql_cases.yaml").read_text()).values():
         yield case["sql"], case.get("dialect", "spark")
 
