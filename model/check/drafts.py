@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -44,6 +44,8 @@ class Write(NamedTuple):
     versions: Counter[Name]
     # The columns that it names, and that earlier statements have taken from their tables.
     dangling: frozenset[tuple[Name, str]] = frozenset()
+    # The temporary tables that no statement reads.
+    unread: Set[str] = frozenset()
 
     @property
     def texts(self) -> list[str]:
@@ -74,6 +76,8 @@ class Write(NamedTuple):
         roles = ("setting", "control", "transaction")
         is_settled = _is_settled([each.parsed for each in statements if each.parsed.role in roles])
         found, side, meets_keys, lent = [], "before", self.meets_keys, set(map(id, _lent(list(statements))))
+        if any(each.notes and each.notes.calls_unknown for each in statements):  # Then they may be for that function.
+            lent.update(id(each) for each in statements if not self.unread.isdisjoint(each.fills))
         for each in statements:
             side = "after" if each.parsed is self.effect.parsed else side
             counts = {"setting": side == "before", "control": True, "transaction": not is_settled, "index": meets_keys}
@@ -197,7 +201,8 @@ class Drafts:
         unplaced = ((use.table, name) for use in statement.uses for name in statement.unplaced)
         named = ((table, column.partition(".")[0]) for table, column in (*statement.named, *unplaced))
         dangling = frozenset((table, column) for table, column in named if column.lower() in self.lost.get(table, ()))
-        return Write(_mode(statement), effect, statement, rows, scans, script, versions, dangling)
+        unread = self.script.tables.unread
+        return Write(_mode(statement), effect, statement, rows, scans, script, versions, dangling, unread)
 
     def _note(self, scan: plan.Scan) -> None:
         """A table that the script has added is seen through, as a CTE is. A renamed column is what it was."""

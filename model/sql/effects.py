@@ -36,6 +36,8 @@ class Effect(NamedTuple):
     renamed_from: Name | None = None
     # The unique keys that it declares, adds or drops.
     keys: Sequence[str] = ()
+    # The temporary tables that it fills.
+    fills: Sequence[str] = ()
 
     @property
     def lineage(self) -> Statement:

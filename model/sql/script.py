@@ -40,19 +40,20 @@ class Script:
             if not parsed.tree:
                 raise NotFollowedError(parsed.unfollowed)
             effects = list(_effects(parsed.tree, reader, Scope(), target))
-            filled = [rows.plan for name, rows in self.tables.temporary.items() if rows != held.get(name)]
-            reader.notes.ctes += filled
+            filled = [name for name, rows in self.tables.temporary.items() if rows != held.get(name)]
+            reader.notes.ctes += (self.tables.temporary[name].plan for name in filled)
             if filled or parsed.tree.args.get("returning"):
                 self._aside.named += reader.notes.named[len(self._unsettled.named) :]
                 self._aside.ctes += reader.notes.ctes[len(self._unsettled.ctes) :]
             self._unsettled = Notes() if any(effect.rows for effect in effects) else reader.notes
         except NotFollowedError as error:
             reader.notes.unfollowed[str(error)] = None
-            effects = [Effect(parsed, statement) for statement in self._gaps(parsed)]
+            effects, filled = [Effect(parsed, statement) for statement in self._gaps(parsed)], []
         unfollowed = tuple(not_followed(parsed.text, reason) for reason in reader.notes.unfollowed)
         if unfollowed and not any(effect.statement for effect in effects):
             effects.append(Effect(parsed, Statement(None, "unknown")))
-        return [self._finished(effect, unfollowed) for effect in effects] or [Effect(parsed)]
+        effects = effects or [Effect(parsed, notes=reader.notes, fills=filled)]
+        return [self._finished(effect, unfollowed) for effect in effects]
 
     def last_needs(self, statements: Sequence[Statement]) -> list[Statement]:
         """A read of what was needed aside and flows nowhere. Later SQL may read all of an unread temporary table."""
