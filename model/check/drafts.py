@@ -75,9 +75,8 @@ class Write(NamedTuple):
         statements = {id(each.parsed): each for each in self.script}.values()
         roles = ("setting", "control", "transaction")
         is_settled = _is_settled([each.parsed for each in statements if each.parsed.role in roles])
-        found, side, meets_keys, lent = [], "before", self.meets_keys, set(map(id, _lent(list(statements))))
-        if any(each.notes and each.notes.calls_unknown for each in statements):  # Then they may be for that function.
-            lent.update(id(each) for each in statements if not self.unread.isdisjoint(each.fills))
+        lent = set(map(id, _lent(list(statements), self.unread)))
+        found, side, meets_keys = [], "before", self.meets_keys
         for each in statements:
             side = "after" if each.parsed is self.effect.parsed else side
             counts = {"setting": side == "before", "control": True, "transaction": not is_settled, "index": meets_keys}
@@ -86,14 +85,16 @@ class Write(NamedTuple):
         return found
 
 
-def _lent(script: Sequence[Effect]) -> Iterator[Effect]:
-    """What fills the script's own tables, where a later statement that is not followed may read those."""
+def _lent(script: Sequence[Effect], unread: Set[str]) -> Iterator[Effect]:
+    """What fills the script's own tables, where an unknown function or a statement that is not followed may read it."""
+    if any(each.notes and each.notes.calls_unknown for each in script):
+        yield from (each for each in script if not unread.isdisjoint(each.fills))
     unfollowed = (at for at, each in enumerate(script) if each.statement and each.statement.unfollowed)
     last = max(
         (at for at in unfollowed if script[at].parsed.may_write or "SELECT" in script[at].parsed.words), default=0
     )
     dropped = {each.statement.target for each in script[last:] if each.statement and each.statement.change == "drop"}
-    return (it for it in script[:last] if it.parsed.tree and (not it.statement or it.statement.target in dropped))
+    yield from (it for it in script[:last] if it.parsed.tree and (not it.statement or it.statement.target in dropped))
 
 
 def _is_settled(statements: Sequence[Parsed]) -> bool:

@@ -9,17 +9,8 @@ from model.sql.constraints import constraints_of, is_harmless, is_harmless_to_dr
 from model.sql.syntax import given, left_over
 
 _OF_AN_ALTER = (
-    "this",
-    "kind",
-    "actions",
-    "options",
-    "exists",
-    "only",
-    "not_valid",
-    "check",
-    "cascade",
-    "iceberg",
-    "cluster",
+    *("this", "kind", "actions", "options"),
+    *("exists", "only", "not_valid", "check", "cascade", "iceberg", "cluster"),
 )
 _HOW_IT_RUNS = (exp.AlgorithmProperty, exp.LockProperty)
 _ONLY_TUNE = (exp.AlterDistStyle, exp.AlterIndex, exp.AlterSortKey, exp.RenameIndex)

@@ -27,16 +27,8 @@ _PICKS_A_ROW = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
 _ORDERED_SETS = (exp.PercentileCont, exp.PercentileDisc, exp.Mode)
 _IN_ANY_ORDER = (
     *(exp.ApproxDistinct, exp.BitwiseAndAgg, exp.BitwiseOrAgg, exp.BitwiseXorAgg, exp.Corr, exp.Count, exp.CountIf),
-    *(
-        exp.CovarPop,
-        exp.CovarSamp,
-        exp.LogicalAnd,
-        exp.LogicalOr,
-        exp.Median,
-        exp.Stddev,
-        exp.StddevPop,
-        exp.StddevSamp,
-    ),
+    *(exp.CovarPop, exp.CovarSamp, exp.LogicalAnd, exp.LogicalOr, exp.Median),
+    *(exp.Stddev, exp.StddevPop, exp.StddevSamp),
     *(exp.Avg, exp.Max, exp.Min, exp.Sum, exp.Variance, exp.VariancePop),
 )
 # These give one of their operands, or an array of them; the second kind, their first.
@@ -64,7 +56,8 @@ COUNTER = Trait.VOLATILE | Trait.WINDOW
 # Built in, with one value for each row, though SQLGlot does not know them in every dialect.
 _PLAIN = re.compile(
     r"(?:jsonb?|array|list|map|regexp|str|string|date|time|timestamp|to|try|make|url|bit|parse|format|from|is)_"
-    r"(?!\w*(?:agg|each|explode|group))(?:\w+_)?(?:append|array|base64|cat|char|concat|contains|count|date|decode|dims|distinct|encode|entries|extract"
+    r"(?!\w*(?:agg|each|explode|group))"
+    r"(?:\w+_)?(?:append|array|base64|cat|char|concat|contains|count|date|decode|dims|distinct|encode|entries|extract"
     r"|first|hex|instr|interval|json|jsonb|keys|last|length|like|lower|match|max|min|number|object|part|path|position"
     r"|prepend|pretty|remove|replace|reverse|set|size|slice|sort|split|string|substr|text|time|timestamp|timestamptz"
     r"|typeof|unixtime|upper|url|valid|value|values)"

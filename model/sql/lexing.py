@@ -72,20 +72,22 @@ class Lexed:
             self.tokens = list(self._with_repeats(self.tokens))
         self.words = [word_of(token) for token in self.tokens]
         self.vocabulary = set(self.words)
+        self._may_have_comments = "*/" in self.text or "--" in self.text
 
     def text_of(self, tokens: list[Token]) -> str:
         return self.text[tokens[0].start : tokens[-1].end + 1]
 
     def with_comments(self, tokens: list[Token]) -> str:
         """Also with those behind the last token."""
-        after = self.places[tokens[-1].start] + 1 if "*/" in self.text or "--" in self.text else 0
-        following = self.tokens[after : after + 1]
-        return self.text[tokens[0].start : following[0].start if following else None] if after else self.text_of(tokens)
+        if not self._may_have_comments:
+            return self.text_of(tokens)
+        following = self._following(tokens, 1)
+        return self.text[tokens[0].start : following[0].start if following else None]
 
     def is_run_again(self, tokens: list[Token]) -> bool:
         """SQL*Plus runs a statement at its semicolon, and once more at a slash."""
-        after = self.places[tokens[-1].start] + 1 if self.dialect == "oracle" else len(self.tokens)
-        return [token.start in self.batch_ends for token in self.tokens[after : after + 2]] == [False, True]
+        following = self._following(tokens, 2) if self.dialect == "oracle" else []
+        return [token.start in self.batch_ends for token in following] == [False, True]
 
     def words_of(self, tokens: list[Token]) -> str:
         """Without comments and layout, and in capitals but for what is quoted."""
@@ -109,6 +111,10 @@ class Lexed:
     def refusal(self, offset: int, reason: str) -> InvalidError:
         line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
         return InvalidError(f"the SQL does not parse at line {line}, column {column}: {reason}")
+
+    def _following(self, tokens: list[Token], count: int) -> list[Token]:
+        after = self.places[tokens[-1].start] + 1
+        return self.tokens[after : after + count]
 
     def _without_client_lines(self, sql: str) -> str:
         """Everything keeps its place, so that errors can name it."""

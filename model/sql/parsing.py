@@ -108,11 +108,11 @@ class Parsed(NamedTuple):
     @property
     def command(self) -> str:
         """All that counts of a statement that has no plan. Paths keep their case."""
-        if self.text.startswith(_CLIENT_MARKS) or "/" in self.words:
+        if self.text.startswith(_CLIENT_MARKS) or "/" in (words := self.words):
             return self.text
         pairs = pairwise(self.tokens) if self.source.dialect in _CASED_COMMANDS else ()
         names = (token.text for before, token in pairs if token.token_type == TokenType.VAR or before.text == ".")
-        return " ".join([self.words, *names])
+        return " ".join([words, *names])
 
     @property
     def may_write(self) -> bool:

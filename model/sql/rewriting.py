@@ -1,7 +1,7 @@
 """Puts what SQLGlot cannot read, or reads oddly, into a form that means the same for lineage."""
 
 from collections.abc import Container, Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from sqlglot import Tokenizer, exp
 from sqlglot.tokenizer_core import Token, TokenType
@@ -115,8 +115,8 @@ def is_json_arrow(tokens: list[Token], at: int, dialect: str) -> bool:
         return kinds[:1] == [TokenType.ARROW] or kinds == [TokenType.R_PAREN, TokenType.ARROW]
     if dialect not in _BOTH_ARROWS or kinds[:1] != [TokenType.ARROW] or not kinds[1:]:
         return False
-    after = tokens[at + 2 :]
-    body = after[: _next_of(map(word_of, after), 0, {","})]
+    after = (word_of(tokens[place]) for place in range(at + 2, len(tokens)))
+    body = tokens[at + 2 : at + 2 + _count_until(after, {","})]
     is_used = tokens[at].text.lower() in (token.text.lower() for token in body if token.token_type not in STRINGS)
     return not is_used and (tokens[at - 1].token_type == TokenType.L_PAREN or kinds[1] in STRINGS)
 
@@ -125,15 +125,19 @@ def _spelled(place: Token, *words: str) -> list[Token]:
     return [in_place_of(place, place, _KINDS.get(word, TokenType.VAR), word) for word in words]
 
 
-def _next_of(words: Iterable[str], start: int, wanted: Container[str]) -> int:
-    """The first of these words outside parentheses, or else the end of the parentheses around, or of all."""
-    depth, at = 0, start
-    for word in islice(words, start, None):
+def _next_of(words: list[str], start: int, wanted: Container[str]) -> int:
+    return start + _count_until((words[at] for at in range(start, len(words))), wanted)
+
+
+def _count_until(words: Iterable[str], wanted: Container[str]) -> int:
+    """Up to the first of these words outside parentheses, or else the end of the parentheses around, or of all."""
+    depth = count = 0
+    for word in words:
         depth += (word == "(") - (word == ")")
         if depth < 0 or (not depth and word in wanted):
             break
-        at += 1
-    return at
+        count += 1
+    return count
 
 
 def _end_of_compound_target(words: list[str], start: int) -> int | None:
