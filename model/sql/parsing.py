@@ -147,7 +147,7 @@ def parse(sql: str, dialect: str | None) -> list[Parsed]:
     pieces = Splitter(Lexed(sql, dialect_named(dialect))).pieces()
     found = [parsed for piece in pieces for parsed in _parsed(piece)]
     if (dialect or "").strip().lower() in _OWN_NULL_ORDER:
-        found = [each._replace(lost=each.words) if " NULLS " in each.words else each for each in found]
+        found = [each._replace(lost=each.lost + each.words) if " NULLS " in each.words else each for each in found]
     if any(parsed.role == "harmless" for parsed in found) and _READS_A_RESULT.search(sql):
         return [parsed._replace(role="setting") if parsed.role == "harmless" else parsed for parsed in found]
     return [parsed for parsed in found if parsed.role != "harmless"]
